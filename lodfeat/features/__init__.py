@@ -1,0 +1,1 @@
+"""The walk, and the transformers that make columns of it."""

@@ -1,0 +1,1 @@
+"""Graphs: integer-coded terms and edges, and the names that people use for them."""

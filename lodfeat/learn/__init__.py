@@ -1,0 +1,1 @@
+"""Readable learners, and their evaluation."""

@@ -1,0 +1,1 @@
+"""Semantic Feature Nets: how alike datasets are, by what their columns mean."""

@@ -1,0 +1,1 @@
+"""Readers that turn files, databases and endpoints into graphs."""

@@ -1,0 +1,1 @@
+"""The SPARQL queries that lodfeat sends, one commented file each."""
