@@ -1,7 +1,7 @@
 """A relational database held in memory: its tables and their keys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -29,6 +29,7 @@ class Table:
     rows: pl.DataFrame
     primary_key: tuple[str, ...] = ()
     key_inferred: bool = False
+    identifiers: tuple[str, ...] = ()  # columns named like keys that are part of no known key
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,4 @@ class Database:
     tables: Mapping[str, Table]
     foreign_keys: tuple[ForeignKey, ...]
     dialect: str  # sqlite, duckdb, postgresql or mysql; duckdb for files and frames
+    time_columns: Mapping[str, str | None] = field(default_factory=dict)  # None: timeless
