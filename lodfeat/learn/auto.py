@@ -1,0 +1,110 @@
+"""A blend of a few strong learners, weighted by how they do on rows that they have not seen."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.optimize import nnls
+from sklearn.utils.validation import check_is_fitted
+
+from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, inner_splits
+from lodfeat.learn.ensembles import fit_trees
+from lodfeat.learn.linear import LinearPath, cross_validated, linear_importances
+from lodfeat.learn.numeric import NumericLearner
+from lodfeat.learn.predictors import Blend, Linear, Member, Trees
+
+CAUTION = 8.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
+
+
+class _Auto(NumericLearner):
+    def __init__(self, *, random_state: Any = 0) -> None:
+        self.random_state = random_state
+
+    @property
+    def weights_(self) -> pd.Series:
+        """Each learner's share of the blend."""
+        check_is_fitted(self)
+        members = getattr(self.model_.predictor, "members", ())
+        return pd.Series({member.name: member.weight for member in members}, name="weight")
+
+    def _fit_encoded(
+        self, X: sparse.csr_array, y: np.ndarray, seed: int
+    ) -> tuple[Blend, np.ndarray]:
+        """The models of the inner folds are kept and averaged, so nothing is fitted twice."""
+        splits = inner_splits(y, seed)
+        trains = [train for train, _ in splits] or [np.arange(len(y))]
+        penalty, linear = cross_validated(X, y, splits)
+        linear = linear or [LinearPath(X, y).at(penalty)]
+        models: dict[str, tuple[Linear | Trees, ...]] = {"linear": tuple(linear)}
+        importances = [linear_importances(linear, X)]
+        for method, options in _ensembles(X.shape[1], y, len(trains)).items():
+            fits = [
+                fit_trees(method, X[train], y[train], random_state=seed // 2 + fold, **options)
+                for fold, train in enumerate(trains)
+            ]
+            models[method] = tuple(trees for trees, _ in fits)
+            importances.append(np.sum([shares for _, shares in fits], axis=0))
+
+        weights = np.full(len(models), 1 / len(models))
+        if splits:
+            held_out = [
+                np.vstack([folds[k].predict(X[test]) for k, (_, test) in enumerate(splits)])
+                for folds in models.values()
+            ]
+            truth = as_outputs(y)[np.concatenate([test for _, test in splits])]
+            weights = blend_weights(np.array(held_out) - truth)
+        members = zip(models, weights.tolist(), models.values(), strict=True)
+        blend = Blend(tuple(Member(*member) for member in members if member[1] > 0))
+        return blend, weights @ [shares / (shares.sum() or 1) for shares in importances]
+
+
+class AutoClassifier(Classifier, _Auto):
+    """Logistic regression, extra trees, a random forest and gradient boosting, blended.
+
+    `weights_` has the blend, and `top_features()` the features that matter, by name.
+    """
+
+
+class AutoRegressor(Regressor, _Auto):
+    """Ridge regression, extra trees, a random forest and gradient boosting, blended.
+
+    `weights_` has the blend, and `top_features()` the features that matter, by name.
+    """
+
+
+def blend_weights(errors: np.ndarray) -> np.ndarray:
+    """Stacking (Breiman, 1996), shrunk towards equal weights.
+
+    `errors` is learners × rows × outputs. The weights are not negative and add up to 1. They
+    minimize the blend's squared error, in units of the best learner's error on one row, plus
+    `CAUTION` times their own squares.
+    """
+    learners, rows = errors.shape[:2]
+    flat = errors.reshape(learners, -1)
+    products = flat @ flat.T
+    cost = products / max(products.diagonal().min() / rows, products.max() * 1e-12, 1e-300)
+    factor = np.linalg.cholesky(cost + CAUTION * np.eye(learners))
+    # The least w·Cw among weights that add up to 1 is a multiple of the least w·Cw - 2 Σw.
+    weights, _ = nnls(factor.T, np.linalg.solve(factor, np.ones(learners)))
+    return weights / weights.sum()
+
+
+def _ensembles(width: int, y: np.ndarray, folds: int) -> dict[str, dict[str, Any]]:
+    """The options of each ensemble in one fold."""
+    root = int(np.ceil(np.sqrt(width)))
+    some = min(max(root, width // 3), 3 * root)
+    tried = root if are_classes(y) else some
+    large = len(y) > 1000
+    return {
+        "extra-trees": {"n_estimators": min(200 // folds, 100), "max_features": some},
+        "random-forest": {"n_estimators": min(150 // folds, 60), "max_features": tried},
+        "gradient-boosting": {
+            "n_estimators": 100 if large else 50,
+            "learning_rate": 0.12,
+            "max_depth": 5 if large else 3,
+            "min_samples_leaf": 10 if large else 2,
+            "max_features": some,
+            "subsample": 0.8 if len(y) > 50 else 1.0,
+        },
+    }

@@ -1,0 +1,100 @@
+"""Logistic and ridge regression, with the penalty chosen by inner cross-validation."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from lodfeat.learn.base import Classifier, Regressor, Split, are_classes, as_outputs, inner_splits
+from lodfeat.learn.encoding import deviations_of
+from lodfeat.learn.numeric import NumericLearner
+from lodfeat.learn.predictors import Linear
+
+# Strongest first, and in units of the total variance, so that they suit any number of columns.
+PENALTIES = 10.0 ** np.array([1, 0.5, 0, -0.5, -1, -1.5, -2, -3, -4])
+
+
+class _LinearLearner(NumericLearner):
+    def __init__(self, *, random_state: Any = 0) -> None:
+        self.random_state = random_state
+
+    def _fit_encoded(
+        self, X: sparse.csr_array, y: np.ndarray, seed: int
+    ) -> tuple[Linear, np.ndarray]:
+        penalty, _ = cross_validated(X, y, inner_splits(y, seed))
+        model = LinearPath(X, y).at(penalty)
+        return model, linear_importances([model], X)
+
+
+class LinearClassifier(Classifier, _LinearLearner):
+    """Logistic regression on scaled columns, with an L2 penalty that it chooses itself."""
+
+
+class LinearRegressor(Regressor, _LinearLearner):
+    """Ridge regression on scaled columns, with a penalty that it chooses itself."""
+
+
+class LinearPath:
+    """Fits the same rows at one penalty after another, each fit starting from the last."""
+
+    def __init__(self, X: sparse.csr_array, y: np.ndarray) -> None:
+        self.X, self.y, self.rotation = X.astype(float), y, None
+        height, width = X.shape
+        if X.nnz > 0.1 * height * width:
+            self.X = self.X.toarray()
+        self.design = self.X
+        if height < min(width, 1500):
+            # The weights lie in the span of the rows, which is the smaller space to search.
+            gram = self.X @ self.X.T
+            sizes, axes = np.linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram)
+            kept = sizes >= sizes[-1] * 1e-10
+            sizes, axes = np.sqrt(np.maximum(sizes[kept], 1e-12)), axes[:, kept]
+            self.design, self.rotation = axes * sizes, axes / sizes
+        self.logistic = LogisticRegression(warm_start=True, max_iter=200)
+
+    def at(self, penalty: float) -> Linear:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # Stopping early only regularizes.
+            if are_classes(self.y):
+                fitted = self.logistic.set_params(C=1 / penalty).fit(self.design, self.y)
+            else:
+                fitted = Ridge(alpha=penalty).fit(self.design, self.y)
+        weights, bias = np.atleast_2d(fitted.coef_).T, np.atleast_1d(fitted.intercept_)
+        if self.rotation is not None:
+            weights = self.X.T @ (self.rotation @ weights)
+        if not are_classes(self.y):
+            return Linear(weights, bias, "identity")
+        if len(bias) == 1:
+            weights, bias = weights * [-0.5, 0.5], bias * [-0.5, 0.5]
+        return Linear(weights, bias, "softmax")
+
+
+def cross_validated(
+    X: sparse.csr_array, y: np.ndarray, splits: Sequence[Split]
+) -> tuple[float, list[Linear]]:
+    """The penalty with the least squared error on held-out rows, and its model for each split."""
+    variance = float(np.square(deviations_of(X)).sum())
+    paths = [LinearPath(X[train], y[train]) for train, _ in splits]
+    held_out = [(X[test], as_outputs(y)[test]) for _, test in splits]
+    least, best = np.inf, (0.1 * variance, [])
+    for penalty in PENALTIES * variance if splits else ():
+        models = [path.at(penalty) for path in paths]
+        error = sum(
+            np.square(model.predict(rows) - truth).sum()
+            for model, (rows, truth) in zip(models, held_out, strict=True)
+        )
+        if error < least:
+            least, best = error, (penalty, models)
+        elif penalty < best[0] / 5:  # Well past the least, and weaker penalties are slower to fit.
+            break
+    return best
+
+
+def linear_importances(models: Sequence[Linear], X: sparse.csr_array) -> np.ndarray:
+    """How far each column moves the scores."""
+    weights = np.mean([model.weights for model in models], axis=0)
+    return np.linalg.norm(weights, axis=1) * deviations_of(X)

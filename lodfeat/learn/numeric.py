@@ -1,0 +1,43 @@
+"""The base of the learners that work on an encoded matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from lodfeat.learn.base import Learner, as_outputs, seed_from
+from lodfeat.learn.encoding import Encoder
+from lodfeat.learn.predictors import Encoded, Linear, Predictor
+from lodfeat.learn.table import Table
+
+THREADS = ThreadpoolController()
+
+
+class NumericLearner(Learner):
+    model_: Encoded
+    random_state: Any
+
+    def _learn(self, table: Table, y: np.ndarray) -> tuple[Encoded, np.ndarray]:
+        self._check_options()
+        encoder = Encoder.fit(table)
+        X = encoder.transform(table)
+        predictor: Predictor
+        if X.shape[1] and np.ptp(y):
+            # The products are small or sparse: BLAS's threads would mostly wait for each other.
+            with THREADS.limit(limits=1, user_api="blas"):
+                predictor, importances = self._fit_encoded(X, y, seed_from(self.random_state))
+        else:  # Nothing varies, so every row gets the mean.
+            mean = as_outputs(y).mean(axis=0)
+            predictor = Linear(np.zeros((X.shape[1], len(mean))), mean, "identity")
+            importances = np.zeros(X.shape[1])
+        return Encoded(encoder, predictor), encoder.importances(importances, table)
+
+    def _check_options(self) -> None:
+        pass
+
+    def _fit_encoded(
+        self, X: sparse.csr_array, y: np.ndarray, seed: int
+    ) -> tuple[Predictor, np.ndarray]:
+        """The predictor, and how much each of the matrix's columns matters to it."""
+        raise NotImplementedError
