@@ -97,7 +97,7 @@ def count_triples(database: Database) -> int:
 
 
 def direct_triples(database: Database, base: str) -> Iterator[pl.DataFrame]:
-    """Chunks of subject, predicate and object, spelled as in N-Triples, a row's triples together."""
+    """Chunks of subject, predicate and object, spelled as in N-Triples, row after row."""
     for table in database.tables.values():
         keys = [key for key in database.foreign_keys if key.table == table.name]
         parents = [parent_rows(database, key) for key in keys]

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from lodfeat.graph.schema import ForeignKey
-from lodfeat.sources.columns import Origin, as_type, found_type, iso_dates, plain_type
+from lodfeat.sources.columns import as_type, found_type, iso_dates, plain_type
+from lodfeat.sources.spelling import Origin
 
 # The first pattern that a declared SQL type matches gives its kind.
 KINDS = {
     "boolean": r"^bool(ean)?$|^tinyint\(1\)|^bit\(1\)",
-    "text": r"char|text|clob|string|enum|^set|json|uuid|interval|point|range|array|struct|map|\[|^time\b",
+    "text": r"char|text|clob|string|enum|^set|json|uuid|interval|point|range|struct|map|\[|^time\b",
     "datetime": r"datetime|timestamp",
     "date": r"date",
     "integer": r"int|year|serial|^(num|dec)\w*\(\d+(, ?0)?\)",

@@ -9,17 +9,22 @@ from itertools import islice
 
 import polars as pl
 
-from lodfeat.errors import LodfeatError, counted
+from lodfeat.errors import LodfeatError, counted, listing
 from lodfeat.files import PathLike, reading
-from lodfeat.sources.columns import Origin
+from lodfeat.sources.dates import DATE
+from lodfeat.sources.numbers import NUMBER
+from lodfeat.sources.spelling import MISSING, Origin
 
 SEPARATORS = "\t;,|"
 NO_SEPARATOR = "\x1f"
 SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 1 << 20
+SAMPLE_BYTES = 1 << 18
+FENCE = "```"  # round a table that was pasted from Markdown
 IRI = re.compile(r"<?(?:[a-zA-Z][\w+.-]*://|urn:)|[\w.-]*:[^\s,;]+,_")
+BLANK_LINE = re.compile(rb"\n(?=\r?\n)")
 TOTAL = r"(?i)^(grand )?totals?:?$"
 
+Rows = tuple[pl.DataFrame, pl.Series]  # cells, and the line on which each row starts
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 
@@ -27,31 +32,28 @@ def text_cells(path: PathLike, header: bool) -> tuple[pl.DataFrame, Origin]:
     """The cells of a file of separated values, as text."""
     with reading(path) as stream:
         data = stream.read()
+    head = _decoded(path, data[: data.find(b"\n", SAMPLE_BYTES) + 1 or None])
+    separator, sample = _separator(head)
+    if not sample:
+        raise LodfeatError(f"{path} is empty.")
+    first_line, first = sample[_first_row([cells for _, cells in sample])]
+    # Polars takes a quote after a space, and a lone CR, as text.
+    regular = f'{separator} "' not in head and "\n" in head and not head.startswith(FENCE)
+    rows = _regular_rows(data, separator, first_line, len(first)) if regular else None
+    frame, lines = rows or _checked_rows(path, data, separator, first_line, len(first))
+    origin = Origin(str(path), "line", lines[int(header) :], separator)
+    return _named(_trimmed(frame, hard_spaces=b"\xa0" in data), origin, header)
+
+
+def _decoded(path: PathLike, data: bytes) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise LodfeatError(f'{path}, line {line}, is not UTF-8. Save it as "CSV UTF-8".') from error
     if "\0" in text:
-        raise LodfeatError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
-
-    head = text[:SAMPLE_CHARACTERS]
-    separator, sample = _separator(head)
-    if not sample:
-        raise LodfeatError(f"{path} is empty.")
-    rows = [cells for _, cells in sample]
-    start = _first_row(rows)
-    names = rows[start] if header else [""] * len(rows[start])
-    first_line = sample[start][0]
-    # Polars reads regular files; it takes a quote after a space as text, and a lone CR too.
-    regular = f'{separator} "' not in head and "\n" in head
-    frame = _regular_rows(data, separator, first_line, len(names)) if regular else None
-    if frame is None:
-        frame, lines = _checked_rows(path, text, separator, first_line, len(names))
-    else:
-        lines = pl.int_range(first_line, first_line + frame.height, eager=True)
-    origin = Origin(str(path), "line", lines[int(header) :], separator)
-    return _tidy(frame[int(header) :], names, origin, header)
+        raise LodfeatError(f'{path} holds NUL bytes, so it is not text. Save it as "CSV UTF-8".')
+    return text
 
 
 def sheet_cells(path: PathLike, header: bool) -> dict[str, tuple[pl.DataFrame, Origin]]:
@@ -67,17 +69,18 @@ def sheet_cells(path: PathLike, header: bool) -> dict[str, tuple[pl.DataFrame, O
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if sheet.visible != "visible" or not sheet.width:
                 continue
-            frame = pl.DataFrame(sheet).select(pl.all().cast(pl.String))
+            numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+            frame = _trimmed(
+                pl.DataFrame(list(map(_exact, pl.DataFrame(sheet), pl.DataFrame(numbers))))
+            )
             rows = [[cell or "" for cell in row] for row in frame.head(SAMPLE_ROWS).rows()]
-            filled = [number for number, row in enumerate(rows) if "".join(row).strip()]
+            filled = [number for number, row in enumerate(rows) if any(row)]
             if not filled:
                 continue
             start = filled[_first_row([rows[number] for number in filled])]
-            names = rows[start] if header else [""] * frame.width
-            start += header
-            lines = pl.int_range(start + 1, frame.height + 1, eager=True)
+            lines = pl.int_range(start + header + 1, frame.height + 1, eager=True)
             origin = Origin(f'{path}, sheet "{name}"', "row", lines, None)
-            sheets[name] = _tidy(_plain_dates(frame[start:]), names, origin, header)
+            sheets[name] = _named(frame[start:], origin, header)
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise LodfeatError(f"{path} is not a workbook ({reason}). Save it again.") from error
@@ -86,9 +89,11 @@ def sheet_cells(path: PathLike, header: bool) -> dict[str, tuple[pl.DataFrame, O
     return sheets
 
 
-def _plain_dates(frame: pl.DataFrame) -> pl.DataFrame:
-    """A sheet keeps a date as its midnight."""
-    return frame.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
+def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, a sheet's number comes rounded to nine places, and its date with a midnight."""
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    text = numbers.cast(pl.String).zip_with(rounded, text.cast(pl.String))
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[Record]:
@@ -99,7 +104,7 @@ def _records(text: str, separator: str, strict: bool = False) -> Iterator[Record
     line = 1
     try:
         for cells in reader:
-            if "".join(cells).strip():
+            if "".join(cells).strip() and not (len(cells) == 1 and cells[0].startswith(FENCE)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -124,12 +129,19 @@ def _separator(head: str) -> tuple[str, list[Record]]:
             # Commas inside IRIs, unless there is no header and they split every row alike.
             if start or even < 1 or len(rows) == 1 or rows[0][-1].startswith("_"):
                 continue
-        elif start and (even < 0.9 or len(rows) - start <= start):
-            continue  # some cells of a single column hold this character
+        elif start and len(rows[0]) == 1 and not _under_title(head, separator, rows[start:], even):
+            continue
         score = (even * (len(rows) - start) / len(rows), separator != ",", width)
         if width > 1 and score > best_score:
             best, best_score = separator, score
     return best, list(islice(_records(head, best), SAMPLE_ROWS))
+
+
+def _under_title(head: str, separator: str, rows: list[list[str]], even: float) -> bool:
+    """Whether rows below a line of one cell are a table, and not values such as `Smith, Jo`."""
+    if len(rows) < 2 or all(re.match(NUMBER, cell) for cell in rows[0]):
+        return False
+    return separator == "\t" or (even > 0.5 and f"{separator} ".join(rows[0]) not in head)
 
 
 def _first_row(rows: Sequence[list[str]]) -> int:
@@ -140,43 +152,51 @@ def _first_row(rows: Sequence[list[str]]) -> int:
     for number, row in enumerate(rows):
         unnamed_index = not row[0].strip() and filled[number] == len(row) - 1
         wide = filled[number] > usual / 2 and (filled[number] > 1 or usual == 1)
-        comment = row[0].startswith("# ") and len(row) != width
-        if (wide or unnamed_index) and not comment:
+        comment = row[0].startswith("# ") and (len(row) != width or width == 1)
+        if (wide or unnamed_index or IRI.match(row[0])) and not comment:
             return number
     return 0
 
 
-def _regular_rows(data: bytes, separator: str, line: int, width: int) -> pl.DataFrame | None:
-    """The rows from `line` on, or None unless each is one line of `width` cells."""
+def _regular_rows(data: bytes, separator: str, line: int, width: int) -> Rows | None:
+    """The rows from `line` on, or None unless every line and separator is accounted for."""
     try:
         frame = pl.read_csv(
             data,
             has_header=False,
             separator=separator,
             skip_lines=line - 1,
-            schema={f"column_{number + 1}": pl.String for number in range(width)},
+            schema=_text_schema(width),
         )
     except pl.exceptions.PolarsError:
         return None
+    lines = pl.int_range(line, line + frame.height, eager=True)
     quoted = b'"' in data
-    if quoted and frame.height + line - 1 != data.count(b"\n") + (not data.endswith(b"\n")):
-        return None
-    if width > 1 and frame[:, -1].has_nulls():  # Polars fills a short row with nulls
-        above = b"".join(islice(io.BytesIO(data), line - 1))
-        found = data.count(separator.encode(), len(above))
-        if quoted:
-            inside = pl.all().str.count_matches(separator, literal=True).sum()
-            found -= sum(frame.select(inside).row(0))
-        if found != frame.height * (width - 1):
+    if quoted and (inner := data.count(b"\n") + (data[-1:] != b"\n") + 1 - line - frame.height):
+        breaks = _counts(frame, "\n")
+        if breaks.sum() != inner:
             return None
-    return frame
+        lines += breaks.cum_sum() - breaks
+    if width > 1 and frame[:, -1].has_nulls():  # Polars fills a short row with nulls
+        start = sum(map(len, islice(io.BytesIO(data), line - 1)))
+        missing = frame.height * (width - 1) - data.count(separator.encode(), start)
+        missing += int(_counts(frame, separator).sum()) if quoted else 0
+        if missing and missing != (width - 1) * len(BLANK_LINE.findall(data, start)):
+            return None
+    return frame, lines
 
 
-def _checked_rows(
-    path: PathLike, text: str, separator: str, first_line: int, width: int
-) -> tuple[pl.DataFrame, pl.Series]:
+def _text_schema(width: int) -> dict[str, pl.DataType]:
+    return {f"column_{number + 1}": pl.String() for number in range(width)}
+
+
+def _counts(frame: pl.DataFrame, character: str) -> pl.Series:
+    return frame.select(pl.all().str.count_matches(character, literal=True)).sum_horizontal()
+
+
+def _checked_rows(path: PathLike, data: bytes, separator: str, first_line: int, width: int) -> Rows:
     """Read row by row, so that a fault has a line."""
-    rows, lines = [], []
+    rows, lines, text = [], [], _decoded(path, data)
     text = re.sub(f'" +(?=[{separator}\r\n]|$)', '"', text) if f'{separator} "' in text else text
     try:
         for line, cells in _records(text, separator, strict=True):
@@ -195,19 +215,29 @@ def _checked_rows(
             f"{path}, line {error}, has a quote that does not close at the end of its cell. "
             'Close it, and write a quote inside a quoted value as "".'
         ) from error
-    schema = {f"column_{number + 1}": pl.String for number in range(width)}
-    return pl.DataFrame(rows, schema=schema, orient="row"), pl.Series(lines)
+    return pl.DataFrame(rows, schema=_text_schema(width), orient="row"), pl.Series(lines)
 
 
-def _tidy(
-    frame: pl.DataFrame, names: list[str], origin: Origin, header: bool
-) -> tuple[pl.DataFrame, Origin]:
-    """Name the columns, trim the cells and drop the rows and unnamed columns that are empty."""
-    frame = pl.DataFrame([_trimmed(column) for column in frame])
-    names = [name or "" for name in _trimmed(pl.Series(names, dtype=pl.String))]
+def _trimmed(frame: pl.DataFrame, hard_spaces: bool = True) -> pl.DataFrame:
+    """Without padding, nor the apostrophe that keeps a spreadsheet from running a formula."""
+    columns = []
+    for column in frame.select(pl.all().str.strip_chars()):
+        if str(column.min()) < "(":  # an empty text and an apostrophe sort before it
+            column = column.set(column == "", None)
+            if column.str.starts_with("'").any():
+                column = column.str.replace("^'([-=+@\t\r])", "$1")
+        if hard_spaces and not column.str.contains("://", literal=True).any():
+            column = column.str.replace_all("\xa0", " ", literal=True)
+        columns.append(column)
+    return pl.DataFrame(columns)
+
+
+def _named(frame: pl.DataFrame, origin: Origin, header: bool) -> tuple[pl.DataFrame, Origin]:
+    """Name the columns, and drop the rows and the unnamed columns that are empty."""
+    names = frame.row(0) if header else [None] * frame.width
     kept = [
         column.alias(name or f"column_{number + 1}")
-        for number, (name, column) in enumerate(zip(names, frame, strict=True))
+        for number, (name, column) in enumerate(zip(names, frame[int(header) :], strict=True))
         if name or column.count()
     ]
     for name, times in Counter(column.name for column in kept).items():
@@ -217,25 +247,36 @@ def _tidy(
     if all(column.has_nulls() for column in frame):
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         frame, origin = frame.filter(filled), origin.of_rows(filled)
-    if header and frame.width > 1 and frame.height:
+    if header and frame.width > 1 and frame.height > 1:
         _refuse_other_rows(frame, origin)
     return frame, origin
 
 
-def _trimmed(column: pl.Series) -> pl.Series:
-    """Without padding, nor the apostrophe that keeps a spreadsheet from running a formula."""
-    column = column.str.strip_chars()
-    if str(column.min()) < "(":  # an empty text and an apostrophe sort before it
-        column = column.str.replace("^'([-=+@\t\r])", "$1").replace("", None)
-    return column
-
-
 def _refuse_other_rows(frame: pl.DataFrame, origin: Origin) -> None:
-    """A repeated header or a row of totals would be taken for data."""
-    repeated = frame[:, 0] == frame.columns[0]
-    for row in repeated.arg_true():
+    """More header, or a row of units or totals, would be taken for data."""
+    for row in (frame[:, 0] == frame.columns[0]).arg_true():
         if list(frame.row(row)) == frame.columns:
             raise LodfeatError(f"{origin.at(row)}, repeats the header. Remove it.")
     is_total = frame[-SAMPLE_ROWS:, 0].str.contains(TOTAL)
     if is_total[-1] and is_total.sum() == 1:
         raise LodfeatError(f"{origin.at(frame.height - 1)}, is a row of totals. Remove it.")
+
+    def is_value(cell: str) -> bool:
+        return bool(re.match(NUMBER, cell.lower()) or re.match(DATE, cell.lower()))
+
+    # The first row holds no value, and has a word above nothing but numbers or dates.
+    first = [cell or "" for cell in frame.row(0)]
+    if frame.height < 4 or any(
+        re.search(r"\d\d|^\W*\d", cell) or IRI.match(cell) for cell in first
+    ):
+        return
+    below = [column[1:20].drop_nulls().to_list() for column in frame]
+    above_values = [
+        cell for cell, rest in zip(first, below, strict=True) if rest and all(map(is_value, rest))
+    ]
+    worded = any(cell.lower() not in MISSING for cell in above_values)
+    if worded or ("-" in above_values and not first[0]):
+        raise LodfeatError(
+            f"{origin.at(0)}, looks like units or a second header: {listing(above_values)}. "
+            "Keep one row of column names, and correct any word that stands for a number."
+        )

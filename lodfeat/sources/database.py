@@ -223,13 +223,11 @@ def _usable_keys(
             continue
         key = replace(given, parent_columns=given.parent_columns or primary.get(given.parent, ()))
         parent, referred = frames[key.parent], list(key.parent_columns)
-        if len(referred) == len(key.columns) and set(referred) <= set(parent.columns):
-            if (
-                key.parent_columns == primary.get(key.parent)
-                or not parent[referred].drop_nulls().is_duplicated().any()
-            ):
-                usable.add(key)
-                continue
+        fits = len(referred) == len(key.columns) and set(referred) <= set(parent.columns)
+        is_primary = key.parent_columns == primary.get(key.parent)
+        if fits and (is_primary or parent[referred].drop_nulls().is_unique().all()):
+            usable.add(key)
+            continue
         fault = (
             f"The foreign key {key.table}({', '.join(key.columns)}) does not refer to unique "
             f'columns of "{key.parent}"'

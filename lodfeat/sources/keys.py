@@ -14,7 +14,20 @@ TABLE_WORDS = {"tbl", "table", "dim", "fact", "dataset", "data"}
 SELF_WORDS = {"parent", "manager", "mgr", "supervisor", "boss", "reportto", "referredby", "replyto"}
 POSITION_WORDS = {"line", "position", "seq", "sequence", "no", "nr", "number", "version"}
 NOT_IDS = {"paid", "unpaid", "prepaid", "valid", "invalid", "acid", "grid", "bid", "void", "hybrid"}
+SPELLED_OUT = {
+    "acct": "account",
+    "addr": "address",
+    "cust": "customer",
+    "dept": "department",
+    "emp": "employee",
+    "org": "organization",
+    "prod": "product",
+    "txn": "transaction",
+    "people": "person",
+    "children": "child",
+}
 SAME_NAME, ROLE_NAME, VALUES_ALONE = 3, 2, 1  # grounds for a foreign key, the best first
+LEAST_SHARE = {SAME_NAME: 0.5, ROLE_NAME: 0.9, VALUES_ALONE: 0.99}  # of values that do not dangle
 
 Keys = dict[str, tuple[str, ...]]
 
@@ -29,7 +42,7 @@ def words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).lower()
     plural = r"(?<=ss)es$|(?<=[cs]h)es$|(?<=x)es$|(?<=[tnbp]us)es$|(?<=..)(?<![su])s$"
     return tuple(
-        "person" if word == "people" else re.sub(plural, "", re.sub("(?<=[^v])ies$", "y", word))
+        SPELLED_OUT.get(word) or re.sub(plural, "", re.sub("(?<=[^v])ies$", "y", word))
         for word in re.findall(r"[^\W\d_]+|\d+", spaced)
     )
 
@@ -125,8 +138,7 @@ def _unique(column: pl.Series) -> bool:
 
 
 def _names_table(name: str, table: str) -> bool:
-    stem, thing = "".join(_stem(name)[0]), _thing(table)
-    return stem == thing
+    return "".join(_stem(name)[0]) == _thing(table)
 
 
 def _own_key(
@@ -189,32 +201,19 @@ def _first_key(
 def _grounds(table: str, column: pl.Series, parent: str, key: pl.Series) -> int:
     """How strongly names, or else the look of the values, say that `column` refers to `key`."""
     (stem, marked), key_stem = _stem(column.name), _stem(key.name)[0]
-    things = {_thing(parent), "".join(key_stem)} - {""}
-    if not stem:  # every table has its own `id`
-        return VALUES_ALONE if _looks_coded(column) else 0
-    if "".join(stem) in things and not (
-        words(column.name) == words(parent)
-        and column.name[-1] in "sS"
-        and not marked
-        and column.dtype != pl.String
-    ):
+    things, thing = {_thing(parent), "".join(key_stem)} - {""}, "".join(stem)
+    may_count = not marked and column.dtype != pl.String  # `orders`, `max_order`
+    if thing in things and not (may_count and column.name.lower().endswith("s")):
         return SAME_NAME
-    if table == parent and ("".join(stem) in SELF_WORDS or stem[0] == "parent"):
+    if stem and table == parent and (thing in SELF_WORDS or (stem[0] == "parent" and marked)):
         return ROLE_NAME
-    if marked or column.dtype == pl.String:
-        endings = {"".join(stem[start:]) for start in range(1, len(stem))}
+    if stem and not may_count:  # every table has an `id` of its own, which has no stem
+        # home_team_id for teams; status_id in orders for order_statuses; p_id_other for p_id
+        readings = {"".join(stem[start:]) for start in range(len(stem))} | {_thing(table) + thing}
         prefixed = key_stem and words(column.name)[: len(words(key.name))] == words(key.name)
-        shortened = (
-            marked and len(stem) == 1 and len(stem[0]) > 3 and _thing(parent).startswith(stem[0])
-        )
-        if (
-            things & endings
-            or prefixed
-            or shortened
-            or (marked and stem[-1:] == words(parent)[-1:])
-        ):
+        if things & readings or (prefixed and marked):
             return ROLE_NAME
-    return VALUES_ALONE if _looks_coded(column) else 0
+    return VALUES_ALONE if column.dtype == key.dtype and _looks_coded(column) else 0
 
 
 def _looks_coded(column: pl.Series) -> bool:
@@ -258,17 +257,12 @@ def _reference(
             and (grounds == ROLE_NAME or (len(key), table) < (len(column), parent))
         ):
             continue  # of two tables with the same key, the larger is the parent
-        if not column.count():
-            share, enough = 1.0, 1.0 if marked and grounds > VALUES_ALONE else 2.0
-        else:
-            share = _share_found(column, key)
-            enough = (
-                0.99 if grounds == VALUES_ALONE else 0.5 if marked and grounds == SAME_NAME else 0.9
-            )
+        share = _share_found(column, key) if column.count() else marked and grounds > VALUES_ALONE
+        if share < LEAST_SHARE[grounds]:
+            continue
         # A `rating` of 1 to 5 is among the ids of `ratings`, but it reaches too few of them.
-        if share >= enough and column.dtype != pl.String and not marked and parent != table:
-            share *= column.n_unique() >= min(len(key), column.count()) / 3
-        if share >= enough:
+        bare_number = column.dtype != pl.String and not marked and parent != table
+        if not bare_number or column.n_unique() >= min(len(key), column.count()) / 3:
             ranked.append((grounds, named, share, len(key), parent))
     ranked.sort(reverse=True)
     if not ranked:

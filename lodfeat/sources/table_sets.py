@@ -10,7 +10,8 @@ from lodfeat.errors import LodfeatError
 from lodfeat.files import format_suffix
 from lodfeat.sources.catalog import Catalog, conformed
 from lodfeat.sources.cells import sheet_cells
-from lodfeat.sources.columns import Origin, iso_dates, type_columns
+from lodfeat.sources.columns import iso_dates, type_columns
+from lodfeat.sources.spelling import Origin
 from lodfeat.sources.tables import (
     PARQUET_SUFFIXES,
     TABLE_SUFFIXES,

@@ -7,7 +7,8 @@ import polars as pl
 from lodfeat.errors import LodfeatError, did_you_mean, listing
 from lodfeat.files import PathLike, format_suffix, reading
 from lodfeat.sources.cells import sheet_cells, text_cells
-from lodfeat.sources.columns import Origin, as_type, plain_type, type_columns
+from lodfeat.sources.columns import as_text, as_type, plain_type, type_columns
+from lodfeat.sources.spelling import Origin
 
 __all__ = ["TABLE_SUFFIXES", "WORKBOOK_SUFFIXES", "read_table", "type_columns"]
 
@@ -32,12 +33,14 @@ def read_table(
     """
     suffix = format_suffix(path)
     if suffix in PARQUET_SUFFIXES:
-        frame = stated_types(_parquet(path), Origin(str(path)), types or {})
-        return frame.cast(pl.String) if text else frame
+        frame = _stated_types(_parquet(path), Origin(str(path)), types or {})
+        return pl.DataFrame(list(map(as_text, frame))) if text else frame
     if suffix in WORKBOOK_SUFFIXES:
         sheets = sheet_cells(path, header)
         if sheet is not None and sheet not in sheets:
             raise LodfeatError(f'{path} has no sheet "{sheet}". {did_you_mean(sheet, sheets)}')
+        if sheet is None:  # beside a table, a sheet with one column is a note
+            sheets = {name: each for name, each in sheets.items() if each[0].width > 1} or sheets
         if sheet is None and len(sheets) > 1:
             raise LodfeatError(
                 f"{path} has several sheets ({listing(sheets)}), where one table is needed. "
@@ -49,7 +52,7 @@ def read_table(
     return frame if text else type_columns(frame, origin, types)
 
 
-def stated_types(frame: pl.DataFrame, origin: Origin, types: Mapping[str, str]) -> pl.DataFrame:
+def _stated_types(frame: pl.DataFrame, origin: Origin, types: Mapping[str, str]) -> pl.DataFrame:
     """A frame that has types already, in lodfeat's own types or in those that `types` states."""
     plain = map(plain_type, frame)
     return pl.DataFrame(
