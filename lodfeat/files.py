@@ -7,14 +7,18 @@ import lzma
 import os
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from lodfeat.errors import LodfeatError
 
+if TYPE_CHECKING:
+    import polars as pl
+
 PathLike = str | os.PathLike[str]
+FORMULA = r"^[=+\-@\t\r]"
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -90,3 +94,47 @@ def reading_saved(path: PathLike, kind: str, version: int) -> Iterator[dict[str,
             f"{path} is damaged, or is not a {kind} file ({type(error).__name__}: {error}). "
             "Save it again."
         ) from error
+
+
+def write_csv(frame: "pl.DataFrame", path: PathLike, separator: str = ",") -> None:
+    """Write a table whole. Text that a spreadsheet would run gets a `'` before it."""
+    import polars as pl
+
+    def inert(text: pl.Expr) -> pl.Expr:
+        is_number = text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+        return pl.when(text.str.contains(FORMULA) & ~is_number).then("'" + text).otherwise(text)
+
+    header = pl.select(inert(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
+    text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    guarded = frame.with_columns(inert(text.as_expr().cast(pl.String)).name.keep())
+    guarded.columns = header.to_list()
+    with writing(path) as scratch:
+        guarded.write_csv(scratch, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f")
+
+
+def write_saved(path: PathLike, kind: str, version: int, document: Mapping[str, Any]) -> None:
+    """Write what `reading_saved` reads. Arrays may be NumPy's or Polars'; NaN and inf are null."""
+    with writing(path) as scratch, scratch.open("w", encoding="utf-8") as stream:
+        stream.writelines(
+            _json({"format": f"lodfeat-{kind}", "version": version, **document}, "\n")
+        )
+        stream.write("\n")
+
+
+def _json(value: Any, indent: str) -> Iterator[str]:
+    if isinstance(value, Mapping) and value:
+        for place, (key, item) in enumerate(value.items()):
+            yield f"{',' if place else '{'}{indent} {json.dumps(str(key))}: "
+            yield from _json(item, indent + " ")
+        yield indent + "}"
+    elif len(getattr(value, "shape", ())) == 1 and str(value.dtype) != "object":
+        import polars as pl
+
+        # Polars writes long arrays many times faster than the json module.
+        yield pl.Series(value).implode().to_frame("").write_json()[len('[{"":') : -len("}]")]
+    else:
+        yield json.dumps(
+            value,
+            allow_nan=False,
+            default=lambda item: item.tolist() if hasattr(item, "tolist") else list(item),
+        )

@@ -1,0 +1,168 @@
+"""RDF files, parsed by pyoxigraph a chunk at a time."""
+
+import codecs
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+from xml.parsers import expat
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyoxigraph
+from pyoxigraph import RdfFormat
+
+from lodfeat.errors import LodfeatError
+from lodfeat.files import PathLike, format_suffix, reading
+from lodfeat.graph.builder import Chunk, build_graph, encode
+from lodfeat.graph.graph import TRIPLE, Graph
+from lodfeat.progress import task
+
+FORMATS = {
+    "nt": RdfFormat.N_TRIPLES,
+    "nq": RdfFormat.N_QUADS,
+    "ttl": RdfFormat.TURTLE,
+    "trig": RdfFormat.TRIG,
+    "n3": RdfFormat.N3,
+    **dict.fromkeys(("rdf", "rdfs", "owl", "xml"), RdfFormat.RDF_XML),
+    **dict.fromkeys(("jsonld", "json"), RdfFormat.JSON_LD),
+}
+CHUNK_TRIPLES = 32_768
+
+
+def read_rdf(
+    paths: PathLike | Iterable[PathLike], *, format: str | None = None, base: str | None = None
+) -> Graph:
+    """Read files into one graph. Named graphs are merged; the files' blank nodes stay apart.
+
+    `format` is the suffix that the files ought to have. Relative IRIs resolve against `base`,
+    by default the file's own URL.
+    """
+    prefixes: dict[str, str] = {}
+    chunks: list[Future[Chunk]] = []
+    with ThreadPoolExecutor(1) as coder:  # codes one chunk while the next is parsed
+        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+            for triples, lines in _parse(Path(path), format, base, prefixes):
+                if len(chunks) > 2:
+                    chunks[-2].result()  # Do not let text pile up.
+                chunks.append(coder.submit(_encode, triples, lines))
+    return build_graph([chunk.result() for chunk in chunks], prefixes)
+
+
+def _parse(
+    path: Path, format: str | None, base: str | None, prefixes: dict[str, str]
+) -> Iterator[tuple[list[Any], bytes]]:
+    """Chunks of triples, each with its N-Triples. The file's prefixes are added to `prefixes`."""
+    suffix = (format or format_suffix(path)).lower().removeprefix(".")
+    with reading(path) as stream, task(f"Reading {path.name}", path.stat().st_size) as report:
+        if suffix not in FORMATS:
+            raise LodfeatError(
+                f"Cannot tell the format of {path}. Give it one of the suffixes "
+                f"{', '.join(FORMATS)}, or pass one as format (--format)."
+            )
+        syntax = FORMATS[suffix]
+        base = base or path.resolve().as_uri()
+        try:
+            reader = _WellFormed if syntax == RdfFormat.RDF_XML else None
+            triples = parser = _parser(stream, syntax, base, reader)
+            if syntax.supports_datasets:
+                triples = map(attrgetter("triple"), parser)
+            if syntax == RdfFormat.JSON_LD:  # A key that the context does not define is no IRI.
+                triples = (triple for triple in triples if ":" in triple.predicate.value)
+            while chunk := list(islice(triples, CHUNK_TRIPLES)):
+                yield chunk, pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
+                with suppress(OSError):  # A pipe has no position.
+                    report(completed=os.lseek(stream.fileno(), 0, os.SEEK_CUR))
+        except (SyntaxError, expat.ExpatError) as error:
+            raise _syntax_error(path, syntax, base, error) from error
+        except (ValueError, RuntimeError, MemoryError) as error:
+            raise LodfeatError(f"{path} cannot be read as {syntax.name}: {error}.") from error
+    for name, namespace in parser.prefixes.items():
+        prefixes.setdefault(name, namespace)
+
+
+def _parser(stream: Any, syntax: RdfFormat, base: str, reader: Any) -> Any:
+    if stream.peek(3).startswith(codecs.BOM_UTF8):
+        stream.read(3)
+    source = reader(stream) if reader else stream
+    # Lenient parsing keeps the invalid IRIs and language tags that real dumps hold.
+    return pyoxigraph.parse(source, syntax, base_iri=base, lenient=True, rename_blank_nodes=True)
+
+
+class _WellFormed:
+    """Checks XML on its way to pyoxigraph, which would take a file cut short for a whole one."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream, self.checker, self.ended = stream, expat.ParserCreate(), False
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(size)
+        if not self.ended:
+            self.ended = size > 0 and not data
+            self.checker.Parse(data, self.ended)
+        return data
+
+
+def _syntax_error(path: Path, syntax: RdfFormat, base: str, error: Exception) -> LodfeatError:
+    line = getattr(error, "lineno", None) or _failing_line(path, syntax, base)
+    problem = str(error).removesuffix(f" (line {line})")
+    if problem.startswith("Parser error"):
+        problem = problem.partition(": ")[2]
+    if "LoadDocumentCallback" in problem:
+        return LodfeatError(
+            f"{path}, line {line}: the JSON-LD context is in another document, and lodfeat "
+            "fetches nothing. Copy that context into the file."
+        )
+    return LodfeatError(
+        f"{path}, line {line}: not valid {syntax.name}: {problem}. "
+        "Mend the file or, if it is in another syntax, name that with --format."
+    )
+
+
+def _failing_line(path: Path, syntax: RdfFormat, base: str) -> int:
+    """Parse again, a line at a time, for the errors that come with no line."""
+    lines = 1
+
+    class ByLine:
+        def __init__(self, stream: Any) -> None:
+            self.stream, self.last = stream, b""
+
+        def read(self, size: int) -> bytes:
+            nonlocal lines
+            data = self.stream.readline(size)
+            lines += bool(data) and self.last.endswith(b"\n")
+            self.last = data
+            return data
+
+    with reading(path) as stream, suppress(SyntaxError):
+        for _ in _parser(stream, syntax, base, ByLine):
+            pass
+    return lines
+
+
+def _encode(triples: list[Any], lines: bytes) -> Chunk:
+    """Cut canonical N-Triples into terms where they lie, making no string for any of them."""
+    text = np.frombuffer(lines, np.uint8)
+    ends = np.flatnonzero(text == ord("\n")) + 1
+    starts = np.append(0, ends[:-1])
+    spaces = np.append(np.flatnonzero(text == ord(" ")), len(text) - 1)
+    first = np.searchsorted(spaces, starts)
+    predicates, objects = (spaces.take(first + skip, mode="clip") + 1 for skip in (0, 1))
+    closed = (text[predicates - 2] == ord(">")) | (text[starts] == ord("_"))
+    if len(ends) != len(triples) or not (closed & (text[objects - 2] == ord(">"))).all():
+        # An invalid IRI holds a space or a line break, so the text cannot be cut by those.
+        spelled = [(str(t.subject), str(t.predicate), str(t.object)) for t in triples]
+        return encode(pl.DataFrame(spelled, schema=TRIPLE, orient="row"))
+    # Four pieces a line: each term with the space after it, then the full stop, masked as null.
+    cuts = np.append(np.stack([starts, predicates, objects, ends - 2], axis=1), len(text))
+    buffers = (pa.py_buffer(part) for part in (cuts, lines, b"\x77" * len(ends)))
+    pieces = pa.LargeStringArray.from_buffers(len(cuts) - 1, *buffers)
+    coded = pieces.dictionary_encode()
+    terms = pc.binary_slice(coded.dictionary.view(pa.large_binary()), 0, -1)
+    return terms.view(pa.large_string()), coded.indices.drop_null().to_numpy().reshape(-1, 3)
