@@ -1,5 +1,44 @@
 """Readable features and models from RDF, SPARQL endpoints and relational databases."""
 
-from lodfeat.errors import LodfeatError, LodfeatWarning
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["LodfeatError", "LodfeatWarning"]
+from lodfeat.errors import LodfeatError as LodfeatError
+from lodfeat.errors import LodfeatWarning as LodfeatWarning
+
+if TYPE_CHECKING:
+    from lodfeat.features.path_transformers import BinaryVector as BinaryVector
+    from lodfeat.features.path_transformers import DataProperties as DataProperties
+    from lodfeat.features.path_transformers import QualifiedRelations as QualifiedRelations
+    from lodfeat.features.path_transformers import Relations as Relations
+    from lodfeat.features.path_transformers import RelVals as RelVals
+    from lodfeat.features.path_transformers import Types as Types
+    from lodfeat.features.saving import load_features as load_features
+    from lodfeat.resources import example_path as example_path
+    from lodfeat.graph.graph import Graph as Graph
+    from lodfeat.sources.loading import load as load
+
+# Each name is imported when it is first used, so that the command line starts at once.
+_HOMES = {
+    "BinaryVector": "features.path_transformers",
+    "DataProperties": "features.path_transformers",
+    "QualifiedRelations": "features.path_transformers",
+    "Relations": "features.path_transformers",
+    "RelVals": "features.path_transformers",
+    "Types": "features.path_transformers",
+    "example_path": "resources",
+    "load_features": "features.saving",
+    "Graph": "graph.graph",
+    "load": "sources.loading",
+}
+__all__ = ["LodfeatError", "LodfeatWarning", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lodfeat' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lodfeat.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

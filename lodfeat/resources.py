@@ -1,4 +1,4 @@
-"""The queries and ontologies that ship with lodfeat."""
+"""The queries, ontologies and example data that ship with lodfeat."""
 
 import re
 from functools import cache
@@ -10,6 +10,11 @@ from string import Template
 def ontology_path(name: str) -> Path:
     """Where a file of `ontologies/` is installed."""
     return Path(str(files("lodfeat.ontologies") / name))
+
+
+def example_path(name: str) -> Path:
+    """Where the data of `lodfeat demo` is installed, such as "lab.ttl"."""
+    return Path(str(files("lodfeat") / "data" / name))
 
 
 def query(name: str, /, **parts: object) -> str:

@@ -1,0 +1,104 @@
+"""Saved features: versioned JSON, which holds no code and no secret."""
+
+import importlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lodfeat.errors import LodfeatError, listing
+from lodfeat.features.base import Propositionalizer, fitted_view
+from lodfeat.features.columns import load_columns, save_columns
+from lodfeat.features.feature import Context
+from lodfeat.files import PathLike, reading_saved, write_saved
+from lodfeat.graph.graph import Graph
+
+VERSION = 1
+# By the name that `--method` gives them: the module and the class.
+METHODS = {
+    "binary-vector": ("path_transformers", "BinaryVector"),
+    "rel-vals": ("path_transformers", "RelVals"),
+    "relations": ("path_transformers", "Relations"),
+    "qualified-relations": ("path_transformers", "QualifiedRelations"),
+    "types": ("path_transformers", "Types"),
+    "data-properties": ("path_transformers", "DataProperties"),
+}
+
+
+def transformer_class(method: str) -> type[Propositionalizer]:
+    module, name = METHODS[method]
+    return getattr(importlib.import_module(f"lodfeat.features.{module}"), name)
+
+
+def save_features(features: Propositionalizer, path: PathLike) -> None:
+    write_saved(path, "features", VERSION, features_document(features))
+
+
+def load_features(path: PathLike, graph: Any) -> Propositionalizer:
+    """The transformer that `save` wrote, fitted, and ready to transform entities of `graph`."""
+    with reading_saved(path, "features", VERSION) as document:
+        return features_from_document(document, graph)
+
+
+def features_document(features: Propositionalizer) -> dict[str, Any]:
+    """A fitted transformer as plain data and arrays."""
+    context = features.context_
+    view = context.graph
+    names = [parent.__name__ for parent in type(features).__mro__]
+    # The budget belongs to the machine, not to the features.
+    options = {
+        name: value
+        for name, value in features.get_params(deep=False).items()
+        if name not in ("graph", "memory")
+    }
+    return {
+        "method": next(
+            method for name in names for method, (_, own) in METHODS.items() if own == name
+        ),
+        "options": options,
+        "table": view.table,
+        "cutoff": view.cutoff,
+        "cutoffs": context.cutoffs,
+        "time_columns": view.time_columns,
+        "timeless": features.timeless_,
+        "hidden": sorted(view.hidden),
+        "label_values": features.label_values_,
+        "columns": save_columns(features.columns_),
+    }
+
+
+def features_from_document(document: dict[str, Any], graph: Any) -> Propositionalizer:
+    if document["method"] not in METHODS:
+        raise LodfeatError(
+            f"These features are of a method that this lodfeat lacks: {document['method']}. Upgrade it."
+        )
+    if not isinstance(graph, Graph):
+        raise LodfeatError(f"graph must come from lodfeat.load; got a {type(graph).__name__}.")
+    # What the fit went without stays hidden, also from a later fit.
+    graph = replace(graph, hidden=graph.hidden | set(document["hidden"]))
+    features = transformer_class(document["method"])(graph, **document["options"])
+    columns = features.columns_ = load_columns(document["columns"])
+    fitted = replace(
+        graph,
+        table=document["table"],
+        cutoff=document["cutoff"],
+        time_columns=document["time_columns"],
+    )
+    view = features.graph = fitted_view(graph, fitted, columns)
+    if columns.vocabulary.predicates and not np.any(columns.vocabulary.numbers(view) >= 0):
+        raise LodfeatError(
+            f"The graph has none of the predicates of these features ({listing(columns.vocabulary.predicates, 3)}). "
+            "Check that it is the right one; if its IRIs are relative, load it with the same base (--base)."
+        )
+    cutoffs = document["cutoffs"]
+    features.context_ = Context(
+        view,
+        features.literals,
+        tuple(map(float, cutoffs)) if isinstance(cutoffs, list) else cutoffs,
+    )
+    features.timeless_, features.label_values_ = (
+        list(document["timeless"]),
+        list(document["label_values"]),
+    )
+    features._views, features._plain_names = (view, view), None
+    return features
