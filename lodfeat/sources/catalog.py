@@ -8,7 +8,7 @@ import polars as pl
 
 from lodfeat.graph.schema import ForeignKey
 from lodfeat.sources.columns import as_type, found_type, iso_dates, plain_type
-from lodfeat.sources.spelling import Origin
+from lodfeat.sources.spelling import Origin, without_missing
 
 # The first pattern that a declared SQL type matches gives its kind.
 KINDS = {
@@ -83,6 +83,8 @@ def _conformed(column: pl.Series, kind: str | None, origin: Origin) -> pl.Series
         if kind == "boolean":
             column = column.replace({"t": "true", "f": "false"})
         column = found_type(column, origin)
+        if kind and column.dtype == pl.String and not without_missing(column).count():
+            return column.clear(len(column)).cast(DTYPES[kind])
     if kind in ("date", "datetime"):
         if column.dtype == pl.String:
             endless = column.str.ends_with("infinity")

@@ -20,7 +20,7 @@ NO_SEPARATOR = "\x1f"
 SAMPLE_ROWS = 200
 SAMPLE_BYTES = 1 << 18
 FENCE = "```"  # round a table that was pasted from Markdown
-IRI = re.compile(r"<?(?:[a-zA-Z][\w+.-]*://|urn:)|[\w.-]*:[^\s,;]+,_")
+IRI = re.compile(r"<?(?:[a-zA-Z][\w+.-]*://|urn:)")
 BLANK_LINE = re.compile(rb"\n(?=\r?\n)")
 TOTAL = r"(?i)^(grand )?totals?:?$"
 
@@ -125,9 +125,11 @@ def _separator(head: str) -> tuple[str, list[Record]]:
         start = _first_row(rows)
         width = len(rows[start])
         even = sum(len(row) == width for row in rows[start:]) / len(rows[start:])
+        if ":" in rows[start][0] and rows[start][-1].startswith("_") and separator == ",":
+            continue  # dbr:Paris,_Texas
         if separator != "\t" and IRI.match(rows[start][0]):
             # Commas inside IRIs, unless there is no header and they split every row alike.
-            if start or even < 1 or len(rows) == 1 or rows[0][-1].startswith("_"):
+            if start or even < 1 or len(rows) == 1:
                 continue
         elif start and len(rows[0]) == 1 and not _under_title(head, separator, rows[start:], even):
             continue

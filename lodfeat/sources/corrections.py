@@ -19,7 +19,7 @@ class Corrections:
     """What a schema file states, by table. A key without parent columns means the primary key."""
 
     place: str = "The schema"
-    infer_keys: bool = True
+    infer_keys: bool | None = None  # by default, where no foreign key is declared
     primary_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     identifiers: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -107,8 +107,8 @@ def read_corrections(schema: PathLike | Mapping[str, Any] | None) -> Corrections
             f"{stated.place} has version {top['version']!r}, and this lodfeat reads up to "
             f"{VERSION}. Upgrade lodfeat."
         )
-    stated.infer_keys = top.get("infer_keys", True)
-    if not isinstance(stated.infer_keys, bool):
+    stated.infer_keys = top.get("infer_keys")
+    if not isinstance(stated.infer_keys, bool | None):
         raise LodfeatError(f"{stated.place}: infer_keys must be true or false, without quotes.")
     for table, settings in stated._section(top.get("tables", {}), "tables").items():
         stated._add_table(table, settings)

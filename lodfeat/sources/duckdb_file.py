@@ -44,7 +44,7 @@ def _catalog(connection: Any) -> Catalog:
             f"{sql_name(name)}{'::VARCHAR' * (kind == 'text')} AS {sql_name(name)}"
             for name, kind in kinds[table].items()
         )
-        rows = connection.execute(f"SELECT {values} FROM {sql_name(table)}").pl()
+        rows = pl.DataFrame(connection.sql(f"SELECT {values} FROM {sql_name(table)}"))
         return conformed(rows, table, kinds[table], types)
 
     catalog = Catalog("duckdb", [name for (name,) in listed("table_name", "duckdb_tables")], read)

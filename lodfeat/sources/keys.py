@@ -1,7 +1,7 @@
 """Inferring keys. A name must suggest a key and the values must bear it out."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
 import polars as pl
@@ -47,7 +47,7 @@ def words(name: str) -> tuple[str, ...]:
     )
 
 
-def named_like_key(name: str, tables: Mapping[str, object]) -> bool:
+def named_like_key(name: str, tables: Collection[str]) -> bool:
     """Whether a name says that its column identifies things: `id`, `SupportRepId`, `userid`."""
     parts = [word for word in words(name) if not word.isdigit()]
     if not parts or parts[0] in ("has", "is", "n", "num", "count"):
@@ -59,7 +59,7 @@ def named_like_key(name: str, tables: Mapping[str, object]) -> bool:
     )
 
 
-def identifiers(frame: pl.DataFrame, tables: Mapping[str, object]) -> list[str]:
+def identifiers(frame: pl.DataFrame, tables: Collection[str]) -> list[str]:
     """Columns that are keys by their names, and the row numbers that pandas and R save."""
     found = [
         column.name

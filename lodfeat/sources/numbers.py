@@ -40,7 +40,7 @@ def as_numbers(
     ):
         return plain
     if len(fits) == 2 and (unclear := text.str.contains(AMBIGUOUS)).any():
-        others = [] if frame is None else frame.select(pl.col(pl.String)).head(10_000)
+        others = (pl.DataFrame() if frame is None else frame).select(pl.col(pl.String)).head(10_000)
         fits = list(set().union(*map(_decimal_marks, others)))
         if len(fits) != 1 and plain is not None and origin.separator != ";":
             return plain

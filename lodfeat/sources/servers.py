@@ -151,4 +151,6 @@ def _fetched(name: str, declared: str, dialect: str) -> sa.ColumnElement[Any]:
         return sa.type_coerce(column, sa.LargeBinary)
     if declared == "money" or (declared.startswith("bit") and dialect == "mysql"):
         column = sa.cast(column, sa.Numeric)
+    elif "zerofill" in declared:
+        column = column + sa.literal_column("0")
     return sa.cast(column, sa.Text)

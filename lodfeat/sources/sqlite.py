@@ -30,6 +30,7 @@ FOREIGN_KEYS = """
     SELECT t.name, k.id, k."table", k."from", coalesce(k."to", '')
     FROM sqlite_master t, pragma_foreign_key_list(t.name) k
     WHERE t.type = 'table' ORDER BY t.name, k.id, k.seq"""
+EXACT_TEXT = "iif(typeof({0}) IN ('real', 'blob'), quote({0}), CAST({0} AS TEXT))"
 
 Query = Callable[..., pl.DataFrame]
 
@@ -75,12 +76,12 @@ class _File:
                 self.with_rowid.add(table)
         foreign_keys = []
         for (table, _), group in groupby(self.query(FOREIGN_KEYS).rows(), itemgetter(0, 1)):
-            *_, parents, columns, parent_columns = zip(*group, strict=True)
+            *_, parents, names, parent_columns = zip(*group, strict=True)
             (parent,) = _as_declared(parents[:1], self.kinds)
             if table in self.kinds and parent in self.kinds:
                 referred = _as_declared(parent_columns, self.kinds[parent])
                 referred = referred if all(referred) else primary_keys[parent]
-                foreign_keys.append(ForeignKey(table, tuple(columns), parent, referred))
+                foreign_keys.append(ForeignKey(table, names, parent, referred))
         views = self.query("SELECT name FROM sqlite_master WHERE type = 'view'")["name"].to_list()
         return Catalog("sqlite", list(self.kinds), self.read, primary_keys, foreign_keys, views)
 
@@ -103,14 +104,15 @@ class _File:
             if mixed or (pl.Binary in dtypes and len(dtypes) > 1):
                 # The driver rounds the numbers of a column that also holds text.
                 value = sql_name(name)
-                exact = f"iif(typeof({value}) = 'real', quote({value}), CAST({value} AS TEXT))"
+                exact = EXACT_TEXT.format(value)
                 queries = [f"SELECT {exact} AS {value} FROM {source} {rows}" for rows in ranges]
                 parts, dtypes = (
                     [piece[name] for piece in self._fetch(queries, height)],
                     {pl.String()},
                 )
             dtype = dtypes.pop() if len(dtypes) == 1 else pl.Float64()
-            columns.append(pl.concat([part.cast(dtype) for part in parts], rechunk=True))
+            column = pl.concat([part.cast(dtype) for part in parts], rechunk=True)
+            columns.append(_checked_text(column, table) if dtype == pl.String else column)
         return conformed(pl.DataFrame(columns), table, kinds, types)
 
     def _ranges(self, table: str, rows: int) -> list[str]:
@@ -149,6 +151,17 @@ def _query(connection: adbc.AdbcConnection, sql: str, most_rows: int = 1000) -> 
         statement.set_options(**{"adbc.sqlite.query.batch_rows": str(most_rows + 1)})
         statement.set_sql_query(sql)
         return pl.DataFrame(statement.execute_query()[0])
+
+
+def _checked_text(column: pl.Series, table: str) -> pl.Series:
+    """Neither SQLite nor its driver checks that text is UTF-8."""
+    try:
+        return column.cast(pl.Binary).cast(pl.String)
+    except pl.exceptions.PolarsError as error:
+        raise LodfeatError(
+            f'Table "{table}", column "{column.name}", holds text that is not UTF-8. '
+            "Load the data into SQLite again, as UTF-8."
+        ) from error
 
 
 def _as_declared(names: Sequence[str], declared: Mapping[str, object]) -> tuple[str, ...]:

@@ -21,13 +21,11 @@ from lodfeat.sources.tables import (
 
 
 def table_files(folder: Path) -> list[Path]:
-    """A folder's table files. Beside other table files, a .txt file is taken to be a note."""
-    files = [
-        path
-        for path in sorted(folder.iterdir())
-        if format_suffix(path) in TABLE_SUFFIXES and not path.name.startswith((".", "~$"))
-    ]
-    return [path for path in files if format_suffix(path) != ".txt"] or files
+    """A folder's table files. Beside files of any other kind, a .txt file is taken for a note."""
+    files = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))]
+    if all(format_suffix(path) == ".txt" for path in files):
+        return files
+    return [path for path in files if format_suffix(path) in set(TABLE_SUFFIXES) - {".txt"}]
 
 
 def open_files(paths: Iterable[Path]) -> Catalog:
@@ -85,7 +83,7 @@ def _from_pandas(frame: Any, table: str) -> pl.DataFrame:
     columns = []
     for name, column in frame.items():
         try:
-            columns.append(pl.from_pandas(column).alias(name))
+            columns.append(pl.Series(name, column))
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-            columns.append(pl.from_pandas(column.astype("string")).alias(name))
+            columns.append(pl.Series(name, column.astype("string")))
     return pl.DataFrame(columns)

@@ -1,6 +1,7 @@
 """The one reader of table files: separated values, Parquet and workbooks."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import polars as pl
 
@@ -61,9 +62,11 @@ def _stated_types(frame: pl.DataFrame, origin: Origin, types: Mapping[str, str])
 
 
 def _parquet(path: PathLike) -> pl.DataFrame:
-    with reading(path) as stream:
-        data = stream.read()
+    source: Path | bytes = Path(path)  # Spark writes a table as a folder of parts
+    if not Path(path).is_dir():
+        with reading(path) as stream:
+            source = stream.read()
     try:
-        return pl.read_parquet(data).drop("__index_level_0__", strict=False)
+        return pl.read_parquet(source).drop("__index_level_0__", strict=False)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise LodfeatError(f"{path} is damaged or is not Parquet. Save it again.") from error

@@ -85,7 +85,8 @@ TYPED = [
     """INSERT INTO "Odd %s ""name"":x" VALUES
        (2, '007', 5, 3, 0.1, TRUE, '2024-02-01', '2024-02-01 12:30:00{zone}', '2024-03-01', NULL,
         '09:30:00'), (1, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)""",
-    """CREATE TABLE child (code VARCHAR(9), FOREIGN KEY (code) REFERENCES "Odd %s ""name"":x"(code))""",
+    """CREATE TABLE child (code VARCHAR(9), FOREIGN KEY (code)
+       REFERENCES "Odd %s ""name"":x"(code))""",
 ]
 
 
@@ -162,6 +163,7 @@ def test_tables_are_read_in_one_snapshot(empty_url, monkeypatch):
         other.exec_driver_sql("SELECT * FROM a").all()
         monkeypatch.setattr(module, "conformed", write_meanwhile)
         assert read_database(empty_url).tables["b"].rows.height == 0
+        other.rollback()
         assert other.exec_driver_sql("SELECT count(*) FROM b").scalar() == 2
 
 
@@ -227,6 +229,18 @@ def test_keys_as_sqlite_allows_them(sqlite_file):
     assert read_database(path, tables=["kinds"]).tables["kinds"].rows.rows() == [("k", 2)]
 
 
+def test_text_that_is_not_utf8_is_refused(sqlite_file):
+    path = sqlite_file("CREATE TABLE t (a TEXT); INSERT INTO t VALUES (CAST(x'636166e9' AS TEXT))")
+    with pytest.raises(LodfeatError, match='column "a", holds text that is not UTF-8'):
+        read_database(path)
+
+
+def test_pandas_columns_of_mixed_objects_are_text():
+    frame = pd.DataFrame({"a": [1, "x", None], 2: [0.5, float("nan"), 1]})
+    rows = read_database({"t": frame}).tables["t"].rows
+    assert rows.to_dict(as_series=False) == {"a": ["1", "x", None], "2": [0.5, None, 1]}
+
+
 def test_an_engine_in_memory():
     engine = sa.create_engine("sqlite://")
     pd.DataFrame({"a": [1, 2]}).to_sql("t", engine, index=False)
@@ -248,7 +262,14 @@ def test_what_is_not_a_database(tmp_path, sqlite_file):
     (tmp_path / "graphs").mkdir()
     for name in ("kg.ttl", "labels.csv", "notes.db"):
         (tmp_path / "graphs" / name).write_text("<a> <b> <c> .")
-    for source in (tmp_path / "graphs/kg.ttl", "https://example.org/x.csv", ["a.ttl"], [], 3):
+    for source in (
+        tmp_path / "graphs",
+        tmp_path / "graphs/kg.ttl",
+        "https://example.org/x.csv",
+        ["a.ttl"],
+        [],
+        3,
+    ):
         assert not is_database(source)
     path = sqlite_file("CREATE TABLE t (a); INSERT INTO t VALUES (zeroblob(90000))")
     assert is_database(shutil.copy(path, tmp_path / "no suffix"))
