@@ -6,21 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import nnls
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, inner_splits
 from lodfeat.learn.ensembles import fit_trees
-from lodfeat.learn.linear import LinearPath, cross_validated, linear_importances
-from lodfeat.learn.numeric import NumericLearner
+from lodfeat.learn.linear import LinearLearner, LinearPath, cross_validated, linear_importances
 from lodfeat.learn.predictors import Blend, Linear, Member, Trees
 
-CAUTION = 8.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
+CAUTION = 20.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
+LARGE = 1000  # Beyond so many rows, fewer folds are enough and deeper trees pay.
 
 
-class _Auto(NumericLearner):
-    def __init__(self, *, random_state: Any = 0) -> None:
-        self.random_state = random_state
-
+class _Auto(LinearLearner):
     @property
     def weights_(self) -> pd.Series:
         """Each learner's share of the blend."""
@@ -32,17 +30,19 @@ class _Auto(NumericLearner):
         self, X: sparse.csr_array, y: np.ndarray, seed: int
     ) -> tuple[Blend, np.ndarray]:
         """The models of the inner folds are kept and averaged, so nothing is fitted twice."""
-        splits = inner_splits(y, seed)
+        splits = inner_splits(y, seed, folds=3 if len(y) > LARGE else 5)
         trains = [train for train, _ in splits] or [np.arange(len(y))]
-        penalty, linear = cross_validated(X, y, splits)
+        penalty, _, linear = cross_validated(X, y, splits)
         linear = linear or [LinearPath(X, y).at(penalty)]
         models: dict[str, tuple[Linear | Trees, ...]] = {"linear": tuple(linear)}
         importances = [linear_importances(linear, X)]
         for method, options in _ensembles(X.shape[1], y, len(trains)).items():
-            fits = [
-                fit_trees(method, X[train], y[train], random_state=seed // 2 + fold, **options)
+            # A forest shares out its own trees among threads; boosting can only share out folds.
+            threads = -1 if method == "gradient-boosting" and X.nnz > 50_000 else 1
+            fits = Parallel(threads, prefer="threads")(
+                delayed(fit_trees)(method, X[train], y[train], random_state=seed + fold, **options)
                 for fold, train in enumerate(trains)
-            ]
+            )
             models[method] = tuple(trees for trees, _ in fits)
             importances.append(np.sum([shares for _, shares in fits], axis=0))
 
@@ -93,15 +93,15 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
 def _ensembles(width: int, y: np.ndarray, folds: int) -> dict[str, dict[str, Any]]:
     """The options of each ensemble in one fold."""
     root = int(np.ceil(np.sqrt(width)))
-    some = min(max(root, width // 3), 3 * root)
+    some = min(max(root, width // 3), 2 * root)
     tried = root if are_classes(y) else some
-    large = len(y) > 1000
+    large = len(y) > LARGE
     return {
-        "extra-trees": {"n_estimators": min(200 // folds, 100), "max_features": some},
-        "random-forest": {"n_estimators": min(150 // folds, 60), "max_features": tried},
+        "extra-trees": {"n_estimators": min(160 // folds, 80), "max_features": some},
+        "random-forest": {"n_estimators": min(120 // folds, 50), "max_features": tried},
         "gradient-boosting": {
-            "n_estimators": 100 if large else 50,
-            "learning_rate": 0.12,
+            "n_estimators": 100 if large else 40,
+            "learning_rate": 0.1 if large else 0.15,
             "max_depth": 5 if large else 3,
             "min_samples_leaf": 10 if large else 2,
             "max_features": some,

@@ -10,7 +10,6 @@ from scipy import sparse
 from lodfeat.learn.conditions import Condition
 from lodfeat.learn.table import Table
 
-KNEE = 4.0  # In median deviations. Further out than this, values grow only by their logarithm.
 MOST_SYMBOLS = 1000  # Of one column: the commonest, so that free text does not swamp the rest.
 
 
@@ -20,12 +19,14 @@ class Encoder:
 
     A column that is mostly not zero is centred on its median; the others keep their zeros. A gap
     takes the centre's value, and has an indicator of its own, as each common symbol has.
+    More than `knee` median deviations from the centre, values grow only by their logarithm.
     """
 
     numeric: np.ndarray
     centres: np.ndarray
     spreads: np.ndarray
     gains: np.ndarray
+    knee: float
     indicators: tuple[Condition, ...]
 
     def __post_init__(self) -> None:
@@ -34,7 +35,7 @@ class Encoder:
             raise ValueError("the encoder's parts do not fit together")
 
     @classmethod
-    def fit(cls, table: Table) -> Self:
+    def fit(cls, table: Table, knee: float = 4.0) -> Self:
         cells = sparse.csc_array(table.numbers)
         gaps = _with_data(cells, np.isnan(cells.data).astype(float))
         known = _with_data(cells, np.nan_to_num(cells.data))
@@ -45,13 +46,13 @@ class Encoder:
         numeric = np.flatnonzero(np.diff(deviations.indptr))
         deviations = deviations[:, numeric]
         spreads = _medians(abs(deviations))
-        tamed = _tamed(deviations, spreads)
+        tamed = _tamed(deviations, spreads, knee)
         gains = np.sqrt(np.diff(tamed.indptr) / tamed.power(2).sum(axis=0))
-        return cls(numeric, centres[numeric], spreads, gains, _indicators(table, gaps))
+        return cls(numeric, centres[numeric], spreads, gains, knee, _indicators(table, gaps))
 
     def transform(self, table: Table) -> sparse.csr_array:
         cells = sparse.csc_array(table.numbers[:, self.numeric])
-        scaled = _tamed(_deviations(cells, self.centres), self.spreads)
+        scaled = _tamed(_deviations(cells, self.centres), self.spreads, self.knee)
         scaled.data *= np.repeat(self.gains, np.diff(scaled.indptr))
         rows = np.arange(len(table), dtype=np.int32)
         hits = [rows[condition.holds(table, rows)] for condition in self.indicators]
@@ -108,9 +109,9 @@ def _deviations(cells: sparse.csc_array, centres: np.ndarray) -> sparse.csc_arra
     return _with_data(moved, np.nan_to_num(moved.data))
 
 
-def _tamed(deviations: sparse.csc_array, spreads: np.ndarray) -> sparse.csc_array:
+def _tamed(deviations: sparse.csc_array, spreads: np.ndarray, knee: float) -> sparse.csc_array:
     size = np.abs(deviations.data) / np.repeat(spreads, np.diff(deviations.indptr))
-    size = np.minimum(size, KNEE) + np.log1p(np.clip(size - KNEE, 0, 1e300))
+    size = np.minimum(size, knee) + np.log1p(np.clip(size - knee, 0, 1e300))
     return _with_data(deviations, np.copysign(size, deviations.data))
 
 

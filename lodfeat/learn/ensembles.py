@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 
 from lodfeat.errors import LodfeatError, check_choice
 from lodfeat.learn.base import Classifier, Regressor, are_classes, check_number
@@ -58,20 +58,25 @@ def fit_trees(
         model.set_params(subsample=min(model.subsample, ROWS_PER_TREE / len(y)))
     elif method != "adaboost":
         leaf = max(model.min_samples_leaf, -(-min(len(y), ROWS_PER_TREE) // LEAVES))
-        model.set_params(min_samples_leaf=leaf, n_jobs=-1 if len(y) > 1000 else None)
+        model.set_params(min_samples_leaf=leaf, n_jobs=-1 if X.nnz > 50_000 else None)
         if len(y) > ROWS_PER_TREE:
             model.set_params(bootstrap=True, max_samples=ROWS_PER_TREE)
     try:
-        model.fit(for_trees(X), y)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            model.fit(for_trees(X), y)
     except ValueError as error:  # AdaBoost gives up if its first tree is no better than chance.
         raise LodfeatError(f"{method} cannot learn this data ({error}) Try another.") from error
     trees = [estimator.tree_ for estimator in np.asarray(model.estimators_, dtype=object).flat]
-    importances = np.zeros(X.shape[1])
-    for tree in trees:  # The impurity that each split removes, without a pass over all columns.
-        inner, impurity = tree.children_left >= 0, tree.impurity * tree.weighted_n_node_samples
-        removed = impurity - impurity[tree.children_left] - impurity[tree.children_right]
-        np.add.at(importances, tree.feature[inner], removed[inner].clip(0))
-    return _as_arrays(method, model, trees, X[:1]), importances
+    arrays = _as_arrays(method, model, trees, X[:1])
+    gains = np.concatenate([impurity_removed(tree) for tree in trees])
+    return arrays, np.bincount(arrays.features, gains, X.shape[1])
+
+
+def impurity_removed(tree: Any) -> np.ndarray:
+    """By each node's split, summed over its rows. A leaf removes none."""
+    impurity = tree.impurity * tree.weighted_n_node_samples
+    removed = impurity - impurity[tree.children_left] - impurity[tree.children_right]
+    return np.where(tree.children_left < 0, 0, removed.clip(0))
 
 
 def _as_arrays(method: str, model: Any, trees: list[Any], a_row: sparse.csr_array) -> Trees:

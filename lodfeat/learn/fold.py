@@ -10,14 +10,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from lodfeat.errors import LodfeatError, LodfeatWarning, check_choice, did_you_mean, listing
 from lodfeat.learn import prolog
-from lodfeat.learn.base import Classifier, Label, check_number, inner_splits, plain_label, seed_from
+from lodfeat.learn.base import (
+    Classifier,
+    Label,
+    Split,
+    check_number,
+    inner_splits,
+    plain_label,
+    seed_from,
+)
 from lodfeat.learn.conditions import Condition, Justification, quoted
 from lodfeat.learn.rules import Rule, RuleSet, share_out, with_counts, without
 from lodfeat.learn.search import ConditionSearch
 from lodfeat.learn.table import Table
 
 RATIOS = (0.5, 0.2, 0.8, 0.05, 0.0)  # The first is the default, and wins a tie.
-NEGLIGIBLE = 1e-4  # Rows that together weigh less get no rule. The heaviest row weighs 1.
+NEGLIGIBLE = 1e-4  # A class is ignored if it weighs less than this share of the heaviest row.
 
 
 class FoldClassifier(Classifier):
@@ -106,14 +114,18 @@ class FoldClassifier(Classifier):
             induction = Induction(search, y, self._labels, class_weights, ratio, tail * len(rows))
             return induction.rule_set(rows, positive)
 
-        def held_out_hits(ratio: float) -> float:
-            splits = inner_splits(y, seed_from(self.random_state), folds=3 if len(y) > 1000 else 5)
+        def held_out_hits(ratio: float, splits: list[Split]) -> float:
             return sum(
                 search.weights[test] @ _hits(learn(train, ratio), table, y, test)
                 for train, test in splits
             )
 
-        ratio = max(RATIOS, key=held_out_hits) if self.ratio == "auto" else float(self.ratio)
+        if self.ratio == "auto":
+            folds = 5 if search.cells.nnz < 50_000 else 3
+            splits = inner_splits(y, seed_from(self.random_state), folds)
+            ratio = max(RATIOS, key=lambda ratio: held_out_hits(ratio, splits))
+        else:
+            ratio = float(self.ratio)
         rules = learn(np.arange(len(y)), ratio)
         predicted = {rule.label for rule in rules}
         predicted |= {rules.default} if any(rules.default_counts) else set()
@@ -165,8 +177,9 @@ class Induction:
     tail: float
 
     def rule_set(self, rows: np.ndarray, positive: int | None) -> RuleSet:
-        if len(self.classes) != 2:
-            return self._decision_list(rows)
+        matters = np.bincount(self.y, self.search.weights) >= NEGLIGIBLE
+        if len(self.classes) != 2 or not matters.all():
+            return self._decision_list(rows, left=rows[matters[self.y[rows]]])
         if positive is not None:
             return self._describe(rows, positive)
         larger = self._majority(rows)
@@ -183,10 +196,9 @@ class Induction:
         rules = self._cover(*self._part(rows, positive), used=(), top=True)
         return self._finish([(rule, positive) for rule in rules], 1 - positive, rows)
 
-    def _decision_list(self, rows: np.ndarray) -> RuleSet:
-        """FOLD-RM: a rule for the largest class among the rows left, again and again."""
+    def _decision_list(self, rows: np.ndarray, left: np.ndarray) -> RuleSet:
+        """FOLD-RM: a rule for the largest class among the rows `left`, again and again."""
         rules: list[tuple[Rule, int]] = []
-        left = rows
         while len(left) and np.ptp(self.y[left]):
             code = self._majority(left)
             first = all(code != earlier for _, earlier in rules)
@@ -213,7 +225,7 @@ class Induction:
     ) -> Rule | None:
         """A rule that covers enough of `positive`. A class's `first` rule has a second chance."""
         table, enough = self.search.table, max(self.tail, 1)
-        if len(positive) < enough or self._weight(positive) < NEGLIGIBLE:
+        if len(positive) < enough:
             return None
         rule = self._grow(positive, negative, used, rare=False)
         if rule and len(rule.covered(table, positive)) >= enough:

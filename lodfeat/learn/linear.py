@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,31 +10,50 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from lodfeat.learn.base import Classifier, Regressor, Split, are_classes, as_outputs, inner_splits
-from lodfeat.learn.encoding import deviations_of
+from lodfeat.learn.encoding import Encoder, deviations_of
 from lodfeat.learn.numeric import NumericLearner
-from lodfeat.learn.predictors import Linear
+from lodfeat.learn.predictors import Linear, Predictor
+from lodfeat.learn.table import Table
 
 # Strongest first, and in units of the total variance, so that they suit any number of columns.
 PENALTIES = 10.0 ** np.array([1, 0.5, 0, -0.5, -1, -1.5, -2, -3, -4])
 
 
-class _LinearLearner(NumericLearner):
+class Choice(NamedTuple):
+    """A penalty, its squared error on held-out rows, and its model for each split."""
+
+    penalty: float
+    error: float
+    models: list[Linear]
+
+
+class LinearLearner(NumericLearner):
     def __init__(self, *, random_state: Any = 0) -> None:
         self.random_state = random_state
 
+    def _encoder(self, table: Table, y: np.ndarray, seed: int) -> Encoder:
+        """A numeric label may follow a skewed column all the way out, so that is tried too."""
+        tamed = Encoder.fit(table)
+        if are_classes(y) or not len(tamed.numeric):
+            return tamed
+        splits = inner_splits(y, seed)
+        return min(
+            (tamed, Encoder.fit(table, knee=1e12)),
+            key=lambda encoder: cross_validated(encoder.transform(table), y, splits).error,
+        )
+
     def _fit_encoded(
         self, X: sparse.csr_array, y: np.ndarray, seed: int
-    ) -> tuple[Linear, np.ndarray]:
-        penalty, _ = cross_validated(X, y, inner_splits(y, seed))
-        model = LinearPath(X, y).at(penalty)
+    ) -> tuple[Predictor, np.ndarray]:
+        model = LinearPath(X, y).at(cross_validated(X, y, inner_splits(y, seed)).penalty)
         return model, linear_importances([model], X)
 
 
-class LinearClassifier(Classifier, _LinearLearner):
+class LinearClassifier(Classifier, LinearLearner):
     """Logistic regression on scaled columns, with an L2 penalty that it chooses itself."""
 
 
-class LinearRegressor(Regressor, _LinearLearner):
+class LinearRegressor(Regressor, LinearLearner):
     """Ridge regression on scaled columns, with a penalty that it chooses itself."""
 
 
@@ -73,23 +92,21 @@ class LinearPath:
         return Linear(weights, bias, "softmax")
 
 
-def cross_validated(
-    X: sparse.csr_array, y: np.ndarray, splits: Sequence[Split]
-) -> tuple[float, list[Linear]]:
-    """The penalty with the least squared error on held-out rows, and its model for each split."""
+def cross_validated(X: sparse.csr_array, y: np.ndarray, splits: Sequence[Split]) -> Choice:
+    """The best of `PENALTIES`, or a middling one if there are no splits."""
     variance = float(np.square(deviations_of(X)).sum())
     paths = [LinearPath(X[train], y[train]) for train, _ in splits]
     held_out = [(X[test], as_outputs(y)[test]) for _, test in splits]
-    least, best = np.inf, (0.1 * variance, [])
+    best = Choice(0.1 * variance, np.inf, [])
     for penalty in PENALTIES * variance if splits else ():
         models = [path.at(penalty) for path in paths]
         error = sum(
             np.square(model.predict(rows) - truth).sum()
             for model, (rows, truth) in zip(models, held_out, strict=True)
         )
-        if error < least:
-            least, best = error, (penalty, models)
-        elif penalty < best[0] / 5:  # Well past the least, and weaker penalties are slower to fit.
+        if error < best.error:
+            best = Choice(penalty, error, models)
+        elif penalty < best.penalty / 5:  # Well past the best, and weak penalties are slow to fit.
             break
     return best
 

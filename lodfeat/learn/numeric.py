@@ -20,13 +20,14 @@ class NumericLearner(Learner):
 
     def _learn(self, table: Table, y: np.ndarray) -> tuple[Encoded, np.ndarray]:
         self._check_options()
-        encoder = Encoder.fit(table)
+        seed = seed_from(self.random_state)
+        encoder = self._encoder(table, y, seed)
         X = encoder.transform(table)
         predictor: Predictor
         if X.shape[1] and np.ptp(y):
             # The products are small or sparse: BLAS's threads would mostly wait for each other.
             with THREADS.limit(limits=1, user_api="blas"):
-                predictor, importances = self._fit_encoded(X, y, seed_from(self.random_state))
+                predictor, importances = self._fit_encoded(X, y, seed)
         else:  # Nothing varies, so every row gets the mean.
             mean = as_outputs(y).mean(axis=0)
             predictor = Linear(np.zeros((X.shape[1], len(mean))), mean, "identity")
@@ -35,6 +36,9 @@ class NumericLearner(Learner):
 
     def _check_options(self) -> None:
         pass
+
+    def _encoder(self, table: Table, y: np.ndarray, seed: int) -> Encoder:
+        return Encoder.fit(table)
 
     def _fit_encoded(
         self, X: sparse.csr_array, y: np.ndarray, seed: int

@@ -23,6 +23,9 @@ class Linear:
     bias: np.ndarray
     link: Literal["softmax", "identity"]
 
+    def __post_init__(self) -> None:
+        _check_shapes(fc=self.weights, c=self.bias)
+
     def predict(self, X: sparse.csr_array) -> np.ndarray:
         scores = X @ self.weights + self.bias
         return softmax(scores, axis=1) if self.link == "softmax" else scores
@@ -46,15 +49,12 @@ class Trees:
     link: Literal["softmax", "identity", "median"]
 
     def __post_init__(self) -> None:
-        size = len(self.features)
-        inner = np.flatnonzero(self.children[:, 0] >= 0)
+        _check_shapes(nk=self.children, n=self.thresholds, nc=self.values, c=self.bias)
+        _check_shapes(k=np.empty(2), nk=self.children, n=self.features)
+        inner = np.flatnonzero((self.children >= 0).any(axis=1))
         below = self.children[inner]
-        if (
-            (self.children.shape, self.thresholds.shape) != ((size, 2), (size,))
-            or (self.values.shape, self.votes.shape) != ((size, len(self.bias)), self.roots.shape)
-            or (below <= inner[:, None]).any()
-            or not np.array_equal(np.sort(np.append(below, self.roots)), np.arange(size))
-        ):
+        once = np.array_equal(np.sort(np.append(below, self.roots)), np.arange(len(self.features)))
+        if not once or (below <= inner[:, None]).any() or self.votes.shape != self.roots.shape:
             raise ValueError("the nodes do not form trees")
 
     @classmethod
@@ -126,6 +126,9 @@ class Network:
     output: np.ndarray
     output_bias: np.ndarray
 
+    def __post_init__(self) -> None:
+        _check_shapes(fh=self.hidden, h=self.hidden_bias, hc=self.output, c=self.output_bias)
+
     def predict(self, X: sparse.csr_array) -> np.ndarray:
         scores = elu(X @ self.hidden + self.hidden_bias) @ self.output + self.output_bias
         return softmax(log_expit(scores.astype(float)), axis=1)
@@ -139,6 +142,9 @@ class Embedding:
     shared: np.ndarray
     labels: np.ndarray
     sharpness: float
+
+    def __post_init__(self) -> None:
+        _check_shapes(fd=self.features, d=self.shared, cd=self.labels)
 
     def bags(self, X: sparse.csr_array) -> np.ndarray:
         return (X @ self.features + self.shared) / np.sqrt(np.diff(X.indptr) + 1)[:, None]
@@ -154,6 +160,10 @@ class Member:
     name: str
     weight: float
     models: tuple[Linear | Trees, ...]
+
+    def __post_init__(self) -> None:
+        if not self.models:
+            raise ValueError("a member of the blend has no model")
 
 
 @dataclass(frozen=True)
@@ -192,3 +202,11 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / lengths(vectors)
+
+
+def _check_shapes(**arrays: np.ndarray) -> None:
+    """Each keyword has a letter for each axis of its array. Axes of one letter are equally long."""
+    sizes: dict[str, int] = {}
+    for axes, array in arrays.items():
+        if array.shape != tuple(map(sizes.setdefault, axes, array.shape)) or array.ndim < len(axes):
+            raise ValueError("the arrays' shapes do not fit together")

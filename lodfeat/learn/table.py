@@ -53,10 +53,9 @@ class Table:
 
     def column(self, column: int) -> np.ndarray:
         """The numbers of one column. Only columns that a model tests are ever made dense."""
-        if isinstance(self.numbers, np.ndarray):
-            return self.numbers[:, column]
         if column not in self._dense:
-            self._dense[column] = self.numbers[:, [column]].toarray().ravel()
+            cells = self.numbers[:, [column]]
+            self._dense[column] = (cells.toarray() if sparse.issparse(cells) else cells).ravel()
         return self._dense[column]
 
     def equals(self, column: int, symbol: str | None, rows: np.ndarray) -> np.ndarray:

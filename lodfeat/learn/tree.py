@@ -1,11 +1,10 @@
 """scikit-learn's decision tree, pruned, and restated in the table's own names and values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,9 +22,10 @@ from lodfeat.learn.base import (
 )
 from lodfeat.learn.conditions import Condition, Justification, coverage, quoted
 from lodfeat.learn.encoding import Encoder, for_trees
+from lodfeat.learn.ensembles import impurity_removed
 from lodfeat.learn.table import Table
 
-PRUNINGS = 8  # How many strengths of pruning are tried.
+PRICES = np.geomspace(1, 1e-6, 61)  # What a split must gain, as a share of the root's impurity.
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,10 +69,9 @@ class Node:
 
     def justify(self, table: Table, row: int) -> Justification:
         node, steps = self, []
-        while branches := node.branches():
-            checks = [(test.justify(table, row), child) for test, child in branches]
-            step, node = next((check, child) for check, child in checks if check.holds)
-            steps.append(step)
+        while node.condition and node.yes and node.no:
+            steps.append(node.condition.justify(table, row))
+            node = node.yes if steps[-1].holds else node.no
         return Justification(True, node.summary(), tuple(steps))
 
     def summary(self) -> str:
@@ -119,54 +118,52 @@ class _TreeLearner(Learner):
         X = encoder.transform(table)
         outputs, rows = as_outputs(y), np.arange(len(y))
         if not X.shape[1]:
-            return self._node(outputs, outputs[0] * 0), np.zeros(len(table.columns.names))
-        grown = self._pruned(X, y)
-        tree, columns = grown.tree_, X.tocsc()
+            return self._node(outputs, outputs.mean(axis=0)), np.zeros(len(table.columns.names))
+        tree, stays = self._grow(X, y)
+        columns, gains, importances = X.tocsc(), impurity_removed(tree), np.zeros(X.shape[1])
 
         def restate(at: int, rows: np.ndarray, prior: np.ndarray) -> Node:
             node = self._node(outputs[rows], prior)
-            if tree.children_left[at] < 0:
+            if not stays[at]:
                 return node
             feature = tree.feature[at]
+            importances[feature] += gains[at]
             low = columns[:, [feature]].toarray()[rows, 0].astype(float) <= tree.threshold[at]
             condition = _condition(encoder, table, feature, rows[low])
             holds = condition.holds(table, rows)
             children = [tree.children_right[at], tree.children_left[at]]
             yes, no = children[::-1] if condition.operator == "<=" else children
-            return Node(
-                node.label,
-                node.counts,
-                node.outputs,
-                condition,
-                restate(yes, rows[holds], np.array(node.outputs)),
-                restate(no, rows[~holds], np.array(node.outputs)),
+            return replace(
+                node,
+                condition=condition,
+                yes=restate(yes, rows[holds], np.array(node.outputs)),
+                no=restate(no, rows[~holds], np.array(node.outputs)),
             )
 
         root = restate(0, rows, outputs.mean(axis=0))
-        return root, encoder.importances(grown.feature_importances_.clip(0), table)
+        return root, encoder.importances(importances, table)
 
-    def _pruned(self, X: Any, y: np.ndarray) -> Any:
-        """Cost-complexity pruning (Breiman et al., 1984), its strength cross-validated."""
+    def _grow(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        """A full tree, and which of its splits stay after cross-validated pruning."""
         seed = seed_from(self.random_state)
-        tree = (
+        grower = (
             DecisionTreeClassifier(criterion="entropy")
             if are_classes(y)
             else DecisionTreeRegressor()
         ).set_params(max_depth=self.max_depth, max_leaf_nodes=self.max_leaves, random_state=seed)
-        everything = for_trees(X)
-        steps = np.unique(tree.cost_complexity_pruning_path(everything, y).ccp_alphas.clip(0))
-        between = np.append(np.sqrt(steps[:-1] * steps[1:]), 2 * steps[-1])[::-1]
-        alphas = between[np.unique(np.geomspace(1, len(between), PRUNINGS).round().astype(int)) - 1]
-        errors, outputs = np.zeros(len(alphas)), as_outputs(y)
-        for train, test in inner_splits(y, seed):
-            rows, held_out = for_trees(X[train]), for_trees(X[test])
-            for number, alpha in enumerate(alphas):
-                fitted = clone(tree).set_params(ccp_alpha=alpha).fit(rows, y[train])
-                predicted = fitted.tree_.value[fitted.apply(held_out), 0]
-                errors[number] += np.square(predicted - outputs[test]).sum()
-        return tree.set_params(ccp_alpha=alphas[errors.argmin() if errors.any() else -1]).fit(
-            everything, y
-        )
+        outputs = as_outputs(y)
+        errors = np.zeros(len(PRICES))
+        splits = inner_splits(y, seed)
+        for train, test in splits:
+            tree = grower.fit(for_trees(X[train]), y[train]).tree_
+            rows, nodes = grower.decision_path(for_trees(X[test])).nonzero()
+            misses = np.square(tree.value[nodes, 0] - outputs[test[rows]]).sum(axis=1)
+            errors += _prune(tree, np.bincount(nodes, misses, tree.node_count))[1]
+        tree = grower.fit(for_trees(X), y).tree_
+        stays, _ = _prune(tree, np.zeros(tree.node_count))
+        # Neighbouring prices tie. The middle of the best is the least likely to be a fluke.
+        best = np.flatnonzero(errors <= errors.min())
+        return tree, stays[:, best[len(best) // 2]]
 
     def _node(self, outputs: np.ndarray, prior: np.ndarray) -> Node:
         """A leaf for the rows with these `outputs`, whose parent predicts `prior`."""
@@ -189,6 +186,22 @@ class TreeRegressor(Regressor, _TreeLearner):
     def _node(self, outputs: np.ndarray, prior: np.ndarray) -> Node:
         mean = float(outputs.mean())
         return Node(mean, (len(outputs),), (mean,))
+
+
+def _prune(tree: Any, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cost-complexity pruning (Breiman et al., 1984), at all `PRICES` at once.
+
+    Gives nodes × prices, true where a split stays, and each pruned tree's sum of `errors` over
+    its leaves.
+    """
+    prices = PRICES * tree.impurity[0] * tree.weighted_n_node_samples[0]
+    worth = impurity_removed(tree)[:, None] - prices
+    below = np.repeat(errors[:, None], len(PRICES), axis=1)
+    for node in np.flatnonzero(tree.children_left >= 0)[::-1]:
+        children = [tree.children_left[node], tree.children_right[node]]
+        worth[node] += worth[children].clip(0).sum(axis=0)
+        below[node] = np.where(worth[node] > 0, below[children].sum(axis=0), errors[node])
+    return (worth > 0) & (tree.children_left >= 0)[:, None], below[0]
 
 
 def _condition(encoder: Encoder, table: Table, feature: int, low: np.ndarray) -> Condition:
