@@ -64,6 +64,7 @@ def conformed(
 ) -> pl.DataFrame:
     """Fetched rows in the stated `types`, or else in those that their declared `kinds` mean."""
     origin = Origin(f'Table "{table}"')
+    origin.check_names(frame.columns)
     return pl.DataFrame(
         [
             as_type(plain_type(column), types[column.name], origin)

@@ -246,6 +246,7 @@ def _named(frame: pl.DataFrame, origin: Origin, header: bool) -> tuple[pl.DataFr
         if times > 1:
             raise LodfeatError(f'{origin.place} has {times} columns named "{name}". Rename them.')
     frame = pl.DataFrame(kept)
+    origin.check_names(frame.columns)
     if all(column.has_nulls() for column in frame):
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         frame, origin = frame.filter(filled), origin.of_rows(filled)

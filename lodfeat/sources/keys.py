@@ -199,7 +199,7 @@ def _first_key(
 
 
 def _grounds(table: str, column: pl.Series, parent: str, key: pl.Series) -> int:
-    """How strongly names, or else the look of the values, say that `column` refers to `key`."""
+    """How strongly their names say that `column` refers to `key`."""
     (stem, marked), key_stem = _stem(column.name), _stem(key.name)[0]
     things, thing = {_thing(parent), "".join(key_stem)} - {""}, "".join(stem)
     may_count = not marked and column.dtype != pl.String  # `orders`, `max_order`
@@ -213,7 +213,7 @@ def _grounds(table: str, column: pl.Series, parent: str, key: pl.Series) -> int:
         prefixed = key_stem and words(column.name)[: len(words(key.name))] == words(key.name)
         if things & readings or (prefixed and marked):
             return ROLE_NAME
-    return VALUES_ALONE if column.dtype == key.dtype and _looks_coded(column) else 0
+    return 0
 
 
 def _looks_coded(column: pl.Series) -> bool:
@@ -245,9 +245,11 @@ def _reference(
     """The one table that a column refers to, if there is one."""
     is_primary = table in parents and parents[table].name == column.name
     marked = _stem(column.name)[1]
-    ranked = []
+    coded, ranked = _looks_coded(column), []
     for parent, key in parents.items():
-        grounds = _grounds(table, column, parent, key)
+        grounds = _grounds(table, column, parent, key) or VALUES_ALONE * (
+            coded and key.dtype == pl.String
+        )
         named = _names_table(column.name, parent)
         if not grounds or (is_primary and (parent == table or _names_table(column.name, table))):
             continue

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -99,16 +100,7 @@ def _catalog(connection: sa.Connection, dialect: str) -> Catalog:
             columns = inspector.get_columns(table)  # warns of types it lacks; they come as text
         declared = {each["name"]: _declared(each["type"], connection) for each in columns}
         kinds = {name: kind_of(spelling) or "text" for name, spelling in declared.items()}
-        query = sa.select(*(_fetched(name, declared[name], dialect) for name in declared))
-        query = query.select_from(sa.table(sa.quoted_name(table, True)))
-        schema = {
-            name: pl.Binary if kind == "binary" else pl.String for name, kind in kinds.items()
-        }
-        pieces = [pl.DataFrame(schema=schema)]
-        with connection.execute(query, execution_options={"yield_per": ROWS_PER_FETCH}) as result:
-            for rows in result.partitions():
-                pieces.append(pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"))
-        return conformed(pl.concat(pieces, rechunk=True), table, kinds, types)
+        return conformed(_rows(connection, table, declared), table, kinds, types)
 
     tables = set(inspector.get_table_names())
     views = inspector.get_view_names()
@@ -144,13 +136,38 @@ def _declared(reflected: Any, connection: sa.Connection) -> str:
     return reflected.compile(connection.dialect).lower()
 
 
-def _fetched(name: str, declared: str, dialect: str) -> sa.ColumnElement[Any]:
-    """A column as text, which is parsed a column at a time and not as an object per value."""
+def _rows(connection: sa.Connection, table: str, declared: Mapping[str, str]) -> pl.DataFrame:
+    """The server spells each row as a line of CSV, so Python makes no object for a value."""
+    cells = [_cell(name, declared[name], connection.dialect.name) for name in declared]
+    line = reduce(lambda line, cell: line + _text(",") + cell, cells) if cells else _text("")
+    query = sa.select(line).select_from(sa.table(sa.quoted_name(table, True)))
+    schema = dict.fromkeys(declared, pl.String)
+    pieces = [pl.DataFrame(schema=schema)]
+    with connection.execute(query, execution_options={"yield_per": ROWS_PER_FETCH}) as result:
+        for lines in result.scalars().partitions():
+            text = "\n".join(["", *lines, ""]).encode()
+            pieces.append(pl.read_csv(text, has_header=False, skip_lines=1, schema=schema))
+    rows = pl.concat(pieces, rechunk=True)
+    binary = [name for name in declared if kind_of(declared[name]) == "binary"]
+    return rows.with_columns(rows[name].str.decode("hex") for name in binary)
+
+
+def _cell(name: str, declared: str, dialect: str) -> sa.ColumnElement[str]:
     column: sa.ColumnElement[Any] = sa.column(sa.quoted_name(name, True))
-    if kind_of(declared) == "binary":
-        return sa.type_coerce(column, sa.LargeBinary)
-    if declared == "money" or (declared.startswith("bit") and dialect == "mysql"):
-        column = sa.cast(column, sa.Numeric)
-    elif "zerofill" in declared:
-        column = column + sa.literal_column("0")
-    return sa.cast(column, sa.Text)
+    value, kind, is_postgresql = column, kind_of(declared), dialect == "postgresql"
+    if kind == "binary":
+        value = sa.func.encode(column, _text("hex")) if is_postgresql else sa.func.hex(column)
+    elif declared == "money":
+        value = sa.cast(column, sa.Numeric)
+    elif not is_postgresql and (declared.startswith("bit") or "zerofill" in declared):
+        value = column + sa.literal_column("0")
+    cell: sa.ColumnElement[str] = sa.cast(value, sa.Text)
+    if kind in (None, "text", "binary"):
+        cell = (
+            _text('"') + sa.func.replace(cell, _text('"'), _text('""'), type_=sa.Text) + _text('"')
+        )
+    return sa.case((column.is_(None), _text("")), else_=cell)
+
+
+def _text(constant: str) -> sa.ColumnElement[str]:
+    return sa.literal_column(f"'{constant}'", sa.Text)

@@ -1,5 +1,6 @@
 """What the readers of numbers and dates share: marks of a missing value, and places."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -28,6 +29,12 @@ class Origin:
 
     def of_rows(self, kept: pl.Series) -> "Origin":
         return replace(self, lines=None if self.lines is None else self.lines.filter(kept))
+
+    def check_names(self, names: Iterable[str]) -> None:
+        """Refuse the names that Polars would take for a pattern of several columns."""
+        for name in names:
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                raise LodfeatError(f'{self.place}: a column cannot be named "{name}". Rename it.')
 
     def refuse(self, column: pl.Series, bad: pl.Series, reason: str) -> None:
         """Raise at the first row that is `bad`, if there is one."""

@@ -55,6 +55,7 @@ def read_table(
 
 def _stated_types(frame: pl.DataFrame, origin: Origin, types: Mapping[str, str]) -> pl.DataFrame:
     """A frame that has types already, in lodfeat's own types or in those that `types` states."""
+    origin.check_names(frame.columns)
     plain = map(plain_type, frame)
     return pl.DataFrame(
         [as_type(each, types[each.name], origin) if each.name in types else each for each in plain]

@@ -167,6 +167,14 @@ def test_tables_are_read_in_one_snapshot(empty_url, monkeypatch):
         assert other.exec_driver_sql("SELECT count(*) FROM b").scalar() == 2
 
 
+@pytest.mark.parametrize(
+    "values", [[None, "", ' a,"b"\r\n\\ ', "😀", None], [b"", None, b'\0"\xff']]
+)
+def test_any_text_or_bytes_come_through(empty_url, values):
+    copy_database(read_database({"t": pl.DataFrame({"a": values})}), empty_url)
+    assert read_database(empty_url).tables["t"].rows["a"].to_list() == values
+
+
 def test_reading_cannot_write(postgres):
     url = postgres()
     run_sql(url, "CREATE SEQUENCE s", "CREATE VIEW v AS SELECT nextval('s')")

@@ -74,6 +74,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
         (CLEAN + CLEAN, "line 5, repeats the header"),
         (CLEAN + "Total,,1253.25\n", "line 5, is a row of totals"),
         (CLEAN.replace("price\n", "price\n,,EUR\n"), "line 2, looks like units"),
+        ("*,a\n1,2\n", "cannot be named"),
         ("a,a\n1,2\n", '2 columns named "a"'),
         (CLEAN.replace("tea", "thé").encode("cp1252"), "line 2, is not UTF-8"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
