@@ -156,7 +156,11 @@ def _first_row(rows: Sequence[list[str]]) -> int:
         wide = filled[number] > usual / 2 and (filled[number] > 1 or usual == 1)
         comment = row[0].startswith("# ") and (len(row) != width or width == 1)
         if (wide or unnamed_index or IRI.match(row[0])) and not comment:
-            return number
+            # A row of numbers is data, so the sparse row above it is a header with gaps.
+            numbers = sum(bool(re.match(NUMBER, cell)) for cell in row)
+            under_header = number and numbers and len(rows[number - 1]) == len(row) > 1
+            gaps = under_header and (filled[number - 1] > 1 or numbers == filled[number])
+            return number - bool(gaps)
     return 0
 
 

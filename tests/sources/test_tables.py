@@ -173,6 +173,11 @@ def test_rows_without_a_header_are_all_kept(read):
     assert frame["column_2"].to_list() == [None, 1, 0]
 
 
+def test_a_header_with_gaps_is_no_title(read):
+    assert read("a,,\n1,2,3\n4,5,6\n").columns == ["a", "column_2", "column_3"]
+    assert read("Sales,,\nshop,2023,2024\nx,5,6\n").columns == ["shop", "2023", "2024"]
+
+
 def test_the_guard_against_formulas_is_undone(read):
     assert read("'=a,b\n'=1+1,'tis\n").to_dicts() == [{"=a": "=1+1", "b": "'tis"}]
 
