@@ -279,7 +279,9 @@ def _refuse_other_rows(frame: pl.DataFrame, origin: Origin) -> None:
         return
     below = [column[1:20].drop_nulls().to_list() for column in frame]
     above_values = [
-        cell for cell, rest in zip(first, below, strict=True) if rest and all(map(is_value, rest))
+        cell
+        for cell, rest in zip(first, below, strict=True)
+        if cell and rest and all(map(is_value, rest))
     ]
     worded = any(cell.lower() not in MISSING for cell in above_values)
     if worded or ("-" in above_values and not first[0]):

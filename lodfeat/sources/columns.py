@@ -128,7 +128,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def _sample(column: pl.Series) -> list[str]:
     """The first values that are not missing, in lower case."""
-    for part in (column.head(SAMPLE), column):
+    for part in (column.head(SAMPLE), column.head(SAMPLE**2), column):
         values = part.drop_nulls().str.to_lowercase()
         values = values if len(part) <= SAMPLE else values.filter(~values.is_in(MISSING))
         if sample := [value for value in values.head(SAMPLE).to_list() if value not in MISSING]:

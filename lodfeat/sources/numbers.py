@@ -65,7 +65,7 @@ def _plain_numbers(column: pl.Series, stated: bool) -> pl.Series | None:
         numbers = lossless(column, column.cast(dtype, strict=False))
         if numbers is None:
             continue
-        if not stated and str(column.min()) < "1" and column.str.contains(IDENTIFIER).any():
+        if not stated and column.filter(column < "1").str.contains(IDENTIFIER).any():
             return None
         if dtype == pl.Int64:
             return numbers
