@@ -10,6 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, inner_splits
+from lodfeat.learn.encoding import TREE_COLUMNS
 from lodfeat.learn.ensembles import fit_trees
 from lodfeat.learn.linear import LinearLearner, LinearPath, cross_validated, linear_importances
 from lodfeat.learn.predictors import Blend, Linear, Member, Trees
@@ -36,7 +37,7 @@ class _Auto(LinearLearner):
         linear = linear or [LinearPath(X, y).at(penalty)]
         models: dict[str, tuple[Linear | Trees, ...]] = {"linear": tuple(linear)}
         importances = [linear_importances(linear, X)]
-        for method, options in _ensembles(X.shape[1], y, len(trains)).items():
+        for method, options in _ensembles(min(X.shape[1], TREE_COLUMNS), y, len(trains)).items():
             # A forest shares out its own trees among threads; boosting can only share out folds.
             threads = -1 if method == "gradient-boosting" and X.nnz > 50_000 else 1
             fits = Parallel(threads, prefer="threads")(

@@ -11,6 +11,7 @@ from lodfeat.learn.conditions import Condition
 from lodfeat.learn.table import Table
 
 MOST_SYMBOLS = 1000  # Of one column: the commonest, so that free text does not swamp the rest.
+TREE_COLUMNS = 5000  # Trees look at every column in every node, so they are given no more.
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,15 @@ class Encoder:
     def importances(self, encoded: np.ndarray, table: Table) -> np.ndarray:
         """Add up the importances of the columns made from each of the table's."""
         return np.bincount(self.sources, encoded, len(table.columns.names))
+
+
+def tree_columns(X: sparse.csr_array, outputs: np.ndarray) -> np.ndarray:
+    """All columns or, if there are too many, those that correlate most with one of `outputs`."""
+    if X.shape[1] <= TREE_COLUMNS:
+        return np.arange(X.shape[1])
+    standard = (outputs - outputs.mean(axis=0)) / np.maximum(outputs.std(axis=0), 1e-300)
+    strengths = np.abs(X.T @ standard).max(axis=1) / np.maximum(deviations_of(X), 1e-6)
+    return np.sort(np.argsort(-strengths, kind="stable")[:TREE_COLUMNS])
 
 
 def for_trees(X: sparse.csr_array) -> np.ndarray | sparse.csc_array:

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn import config_context, ensemble
 
 from lodfeat.errors import LodfeatError, check_choice
-from lodfeat.learn.base import Classifier, Regressor, are_classes, check_number
-from lodfeat.learn.encoding import for_trees
+from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, check_number
+from lodfeat.learn.encoding import for_trees, tree_columns
 from lodfeat.learn.numeric import NumericLearner
 from lodfeat.learn.predictors import Trees
 
@@ -61,13 +61,15 @@ def fit_trees(
         model.set_params(min_samples_leaf=leaf, n_jobs=-1 if X.nnz > 50_000 else None)
         if len(y) > ROWS_PER_TREE:
             model.set_params(bootstrap=True, max_samples=ROWS_PER_TREE)
+    kept = tree_columns(X, as_outputs(y))
     try:
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            model.fit(for_trees(X), y)
+            model.fit(for_trees(X[:, kept]), y)
     except ValueError as error:  # AdaBoost gives up if its first tree is no better than chance.
         raise LodfeatError(f"{method} cannot learn this data ({error}) Try another.") from error
     trees = [estimator.tree_ for estimator in np.asarray(model.estimators_, dtype=object).flat]
-    arrays = _as_arrays(method, model, trees, X[:1])
+    arrays = _as_arrays(method, model, trees, X[:1, kept])
+    arrays = replace(arrays, features=kept[arrays.features].astype(np.int32))
     gains = np.concatenate([impurity_removed(tree) for tree in trees])
     return arrays, np.bincount(arrays.features, gains, X.shape[1])
 

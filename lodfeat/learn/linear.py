@@ -73,7 +73,7 @@ class LinearPath:
             kept = sizes >= sizes[-1] * 1e-10
             sizes, axes = np.sqrt(np.maximum(sizes[kept], 1e-12)), axes[:, kept]
             self.design, self.rotation = axes * sizes, axes / sizes
-        self.logistic = LogisticRegression(warm_start=True, max_iter=200)
+        self.logistic = LogisticRegression(solver="newton-cg", warm_start=True, max_iter=30)
 
     def at(self, penalty: float) -> Linear:
         with warnings.catch_warnings():

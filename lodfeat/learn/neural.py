@@ -31,9 +31,9 @@ class _Trained(Classifier, NumericLearner):
                 check_number(option, getattr(self, option), 1)
 
     def _batches(self, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """By default 20 passes, but no fewer than 100 steps nor many more than 5,000."""
+        """By default 10 passes, but no fewer than 150 steps nor many more than 5,000."""
         steps = -(-size // (self.batch_size or min(max(32, size // 250), 1024)))
-        for _ in range(self.epochs or max(min(20, 5000 // steps), -(-100 // steps))):
+        for _ in range(self.epochs or max(min(10, 5000 // steps), -(-150 // steps))):
             yield from np.array_split(rng.permutation(size), steps)
 
     def _train(

@@ -14,7 +14,8 @@ from scipy.special import log_expit, softmax
 from lodfeat.learn.encoding import Encoder
 from lodfeat.learn.table import Table
 
-BLOCK = 2**20  # Cells that trees work on at a time.
+WALKS = 2**15  # Pairs of a tree and a row in one block: few enough to stay in the cache.
+CELLS = 2**22  # The most cells in a block of rows.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Trees:
     def scores(self, X: sparse.csr_array) -> np.ndarray:
         used, places = np.unique(self.features, return_inverse=True)
         X = X[:, used]
-        step = 1 + BLOCK // max(len(used), len(self.roots) * len(self.bias))
+        step = 1 + min(WALKS // len(self.roots), CELLS // len(used))
         blocks = (X[start : start + step].toarray() for start in range(0, X.shape[0], step))
         return np.vstack([self._combine(self._leaves(block, places)) for block in blocks])
 

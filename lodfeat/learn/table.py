@@ -55,7 +55,9 @@ class Table:
         """The numbers of one column. Only columns that a model tests are ever made dense."""
         if column not in self._dense:
             cells = self.numbers[:, [column]]
-            self._dense[column] = (cells.toarray() if sparse.issparse(cells) else cells).ravel()
+            self._dense[column] = np.ravel(
+                cells if isinstance(cells, np.ndarray) else cells.toarray()
+            )
         return self._dense[column]
 
     def equals(self, column: int, symbol: str | None, rows: np.ndarray) -> np.ndarray:

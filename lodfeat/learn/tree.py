@@ -21,7 +21,7 @@ from lodfeat.learn.base import (
     seed_from,
 )
 from lodfeat.learn.conditions import Condition, Justification, coverage, quoted
-from lodfeat.learn.encoding import Encoder, for_trees
+from lodfeat.learn.encoding import Encoder, for_trees, tree_columns
 from lodfeat.learn.ensembles import impurity_removed
 from lodfeat.learn.table import Table
 
@@ -119,14 +119,14 @@ class _TreeLearner(Learner):
         outputs, rows = as_outputs(y), np.arange(len(y))
         if not X.shape[1]:
             return self._node(outputs, outputs.mean(axis=0)), np.zeros(len(table.columns.names))
-        tree, stays = self._grow(X, y)
+        tree, kept, stays = self._grow(X, y)
         columns, gains, importances = X.tocsc(), impurity_removed(tree), np.zeros(X.shape[1])
 
         def restate(at: int, rows: np.ndarray, prior: np.ndarray) -> Node:
             node = self._node(outputs[rows], prior)
             if not stays[at]:
                 return node
-            feature = tree.feature[at]
+            feature = kept[tree.feature[at]]
             importances[feature] += gains[at]
             low = columns[:, [feature]].toarray()[rows, 0].astype(float) <= tree.threshold[at]
             condition = _condition(encoder, table, feature, rows[low])
@@ -143,8 +143,8 @@ class _TreeLearner(Learner):
         root = restate(0, rows, outputs.mean(axis=0))
         return root, encoder.importances(importances, table)
 
-    def _grow(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
-        """A full tree, and which of its splits stay after cross-validated pruning."""
+    def _grow(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
+        """A full tree, its columns, and which splits stay after cross-validated pruning."""
         seed = seed_from(self.random_state)
         grower = (
             DecisionTreeClassifier(criterion="entropy")
@@ -153,17 +153,18 @@ class _TreeLearner(Learner):
         ).set_params(max_depth=self.max_depth, max_leaf_nodes=self.max_leaves, random_state=seed)
         outputs = as_outputs(y)
         errors = np.zeros(len(PRICES))
-        splits = inner_splits(y, seed)
-        for train, test in splits:
-            tree = grower.fit(for_trees(X[train]), y[train]).tree_
-            rows, nodes = grower.decision_path(for_trees(X[test])).nonzero()
+        for train, test in inner_splits(y, seed):
+            kept = tree_columns(X[train], outputs[train])
+            tree = grower.fit(for_trees(X[train][:, kept]), y[train]).tree_
+            rows, nodes = grower.decision_path(for_trees(X[test][:, kept])).nonzero()
             misses = np.square(tree.value[nodes, 0] - outputs[test[rows]]).sum(axis=1)
             errors += _prune(tree, np.bincount(nodes, misses, tree.node_count))[1]
-        tree = grower.fit(for_trees(X), y).tree_
+        kept = tree_columns(X, outputs)
+        tree = grower.fit(for_trees(X[:, kept]), y).tree_
         stays, _ = _prune(tree, np.zeros(tree.node_count))
         # Neighbouring prices tie. The middle of the best is the least likely to be a fluke.
         best = np.flatnonzero(errors <= errors.min())
-        return tree, stays[:, best[len(best) // 2]]
+        return tree, kept, stays[:, best[len(best) // 2]]
 
     def _node(self, outputs: np.ndarray, prior: np.ndarray) -> Node:
         """A leaf for the rows with these `outputs`, whose parent predicts `prior`."""

@@ -137,6 +137,16 @@ def test_a_tree_sends_gaps_where_it_learned_to(like):
         assert make_learner("tree").fit(x[:, None], y).score(x[:, None], y) == 1
 
 
+@pytest.mark.parametrize("name", ["tree", "random-forest"])
+def test_trees_find_the_telling_column_among_more_than_they_are_given(name):
+    y = np.arange(60) % 2
+    noise = sparse.random_array((60, 12_000), density=0.03, rng=np.random.default_rng(0))
+    X = sparse.hstack([noise, sparse.csr_array(y[:, None])])
+    model = make_learner(name).fit(X, y)
+    assert model.top_features(1).index[0] == "x12000"
+    assert model.score(X, y) == 1
+
+
 def test_the_linear_regressor_extrapolates_a_line():
     X = np.random.default_rng(0).lognormal(size=(200, 2))
     model = make_learner("linear", "regression").fit(X, X @ [3, -2] + 5)
