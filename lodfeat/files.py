@@ -47,12 +47,19 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
         raise LodfeatError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
+def check_folder(path: PathLike) -> None:
+    """Refuse a path that no file could be written to, before the work is done."""
+    if not Path(path).parent.is_dir():
+        raise LodfeatError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if Path(path).is_dir():
+        raise LodfeatError(f"Cannot write {path}: it is a folder. Name a file.")
+
+
 @contextmanager
 def writing(path: PathLike) -> Iterator[Path]:
     """Give a scratch path that takes the place of `path` only if the block ends well."""
     target = Path(path)
-    if not target.parent.is_dir():
-        raise LodfeatError(f"Cannot write {path}: there is no folder {target.parent}.")
+    check_folder(path)
     scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
     try:
         yield scratch

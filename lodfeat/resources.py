@@ -13,7 +13,7 @@ def ontology_path(name: str) -> Path:
 
 
 def example_path(name: str) -> Path:
-    """Where the data of `lodfeat demo` is installed, such as "lab.ttl"."""
+    """Where the data of `lodfeat demo` is installed, such as "kitchen.ttl"."""
     return Path(str(files("lodfeat") / "data" / name))
 
 

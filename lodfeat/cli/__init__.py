@@ -20,6 +20,7 @@ COMMANDS = [
     "inspect",
     "extract",
     "apply",
+    "convert",
     "annotate",
 ]
 

@@ -16,8 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from lodfeat.errors import LodfeatError, LodfeatWarning, check_choice, listing
 from lodfeat.features.columns import Columns, Features
 from lodfeat.features.job import DIRECTIONS, Job, Reach, names_of
+from lodfeat.features.leaks import without_leaks
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.naming import plain_names
+from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.files import PathLike
 from lodfeat.graph.entities import entity_columns, resolve_entities
 from lodfeat.graph.graph import Graph
@@ -49,9 +51,11 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         language: The language of the labels that name opaque IRIs.
         names: "readable", or "plain" for identifiers that XGBoost and LightGBM accept.
         memory: The budget, such as "4GB". By default 60% of the free memory.
+        keep_leaks: Keep a predicate that only restates the labels given to `fit`.
 
     Attributes:
         features_: The `Feature` of each column, by place or by name.
+        leaks_: What was found to restate the labels, wholly or in part.
         timeless_: With cutoffs, the columns that were read as they are now.
     """
 
@@ -66,6 +70,7 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     language: str = "en"
     names: str = "readable"
     memory: int | str | None = None
+    keep_leaks: bool = False
 
     def _learn(self, job: Job) -> tuple[Columns, Any]:
         """The columns, and the table of the fitted entities."""
@@ -104,6 +109,8 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
 
     def _fit(self, X: Any, y: Any) -> Any:
         job = self._job(X, y)
+        job.check_time_columns()
+        job, self.leaks_ = without_leaks(job, self.keep_leaks)
         self.timeless_ = job.timeless_columns()
         with task(f"Walking from {len(job.entities):,} entities"):
             self.columns_, table = self._learn(job)
@@ -177,6 +184,18 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         paths, kinds = self.columns_.outline()
         columns = {"name": names, "path": paths, "kind": kinds, "support": self.columns_.support}
         return pl.DataFrame(columns).to_pandas()
+
+    def left_out(self) -> list[str]:
+        """The names of what no path follows: the label, its leaks, and what was excluded."""
+        check_is_fitted(self, "columns_")
+        graph = self.context_.graph
+        hidden = sorted(graph.hidden & graph.predicate_numbers.keys())
+        vocabulary = Vocabulary.of(graph, hidden, language=self.language)
+        return list(
+            dict.fromkeys(
+                map(vocabulary.option_name if graph.rows else vocabulary.step_name, hidden)
+            )
+        )
 
     def to_sql(self, dialect: str | None = None) -> str:
         """SQL that computes the whole table inside the database."""

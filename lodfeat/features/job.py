@@ -105,13 +105,16 @@ class Job:
             reached |= {table for table, _ in arrivals}
         return [table for table in self.graph.rows.tables if table.name in reached]
 
+    def check_time_columns(self) -> None:
+        if self.entities.cutoffs is not None:
+            require_time_columns(self.reachable_tables(), self.graph.time_columns)
+
     def timeless_columns(self) -> list[str]:
         """With cutoffs, the columns in reach that are read as they are now, whatever the cutoff."""
         graph = self.graph
         if self.entities.cutoffs is None or not graph.rows:
             return []
         reachable = self.reachable_tables()
-        require_time_columns(reachable, graph.time_columns)
         tables = {
             graph.table,
             *(t.name for t in reachable if graph.time_columns.get(t.name) is None),

@@ -8,6 +8,8 @@ from lodfeat.graph.arrays import Array, bounds_of, run_bounds, sort_keys
 from lodfeat.graph.entities import Entities
 from lodfeat.memory import size_text
 
+MOST_DENSE_COLUMNS = 100_000
+
 
 def grouping(
     keys: Array, rows: Array, width: int, weights: Array | None = None
@@ -52,11 +54,14 @@ def most_supported(support: Array, max_features: int | None) -> Array:
 
 
 def check_dense(rows: int, columns: int, cell_bytes: int, memory: int) -> None:
-    """Refuse a dense table that would not fit in the memory budget."""
-    if (size := rows * columns * cell_bytes) > memory:
+    """Refuse a dense table that has too many columns, or would not fit in the memory budget."""
+    size = rows * columns * cell_bytes
+    if columns > MOST_DENSE_COLUMNS or size > memory:
+        problem = f"it needs {size_text(size)}, and the memory budget is {size_text(memory)}"
+        if size <= memory:
+            problem = f"the limit is {MOST_DENSE_COLUMNS:,} columns"
         raise LodfeatError(
-            f"A dense table of {rows:,} rows and {columns:,} columns needs {size_text(size)}, and the "
-            f"memory budget is {size_text(memory)}. Keep fewer columns with min_support or "
-            "max_features, take fewer entities at a time, or use a sparse matrix "
-            '(layout="binary"; -o table.npz).'
+            f"{rows:,} rows by {columns:,} columns is too large for a dense table: {problem}. "
+            'Use a sparse matrix (layout="binary"; write .npz or .svm), or keep fewer columns '
+            "with min_support or max_features (--min-support, --max-features)."
         )

@@ -22,7 +22,7 @@ def nominal_frame(
 ) -> pd.DataFrame:
     """The table, with its columns numbered. The first one made fixes the categories."""
     height, whole = len(entities), columns.kinds >= Kind.NOMINAL
-    check_dense(height, len(columns) + 8 * int(whole.sum()), 3, memory)
+    check_dense(height, len(columns), 3 + int(64 * whole.sum()) // max(len(columns), 1), memory)
     column, row, end = _cells(columns, graph, levels)
     tests = np.flatnonzero(~whole)
     flags = columns.counts(graph, levels, height)[tests].astype(np.int8).toarray().T

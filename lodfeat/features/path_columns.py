@@ -21,6 +21,7 @@ from lodfeat.graph.arrays import Array, distinct, pack
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.literals import DAY
+from lodfeat.graph.names import LONGEST_NAME
 from lodfeat.graph.terms import XSD
 
 WEIGHTINGS = ("binary", "count", "relative", "tfidf")
@@ -291,13 +292,13 @@ class PathColumns(Columns):
         if len(binned := np.flatnonzero((self.kinds == Kind.NUMBERS) | (self.kinds == Kind.DATES))):
             parts = self.low[binned], self.high[binned], self.kinds[binned] == Kind.DATES
             tests.scatter(binned, interval_names(*map(pl.Series, parts)))
-        # Texts that read alike on one path are spelled out in full.
+        # Texts that read alike on one path are spelled out, or else numbered later.
         keys = pl.Series(self.path).hash() ^ tests.hash()
         if not all_distinct(keys):
             alike = np.flatnonzero(keys.is_duplicated().to_numpy() & (self.term >= 0))
             spelled = self.vocabulary.terms.gather(self.term[alike])
             short = spelled.str.replace(rf"\^\^<{XSD}(\w+)>$", "^^xsd:${1}")
-            is_text = spelled.str.starts_with('"')
+            is_text = spelled.str.starts_with('"') & (short.str.len_chars() <= 2 * LONGEST_NAME)
             tests.scatter(alike, (" = " + short).zip_with(is_text, tests.gather(alike)))
         return tests
 

@@ -36,11 +36,14 @@ class BinaryVector(PathPropositionalizer):
         bins: A path with more numbers or dates than this has them cut into bins.
 
     >>> import lodfeat
-    >>> graph = lodfeat.load(lodfeat.example_path("lab.ttl"))
-    >>> features = BinaryVector(graph, include=["worksAt", "financedBy"], min_support=5)
-    >>> features.fit(graph.target("Researcher")[1]).describe()[["name", "support"]].tail(2)
-                                          name  support
-    ...worksAt/financedBy = ...
+    >>> graph = lodfeat.load(lodfeat.example_path("kitchen.ttl"))
+    >>> features = BinaryVector(graph, include=["ingredient", "group"])
+    >>> features.fit_transform([":Carbonara", ":Gratin", ":Kinpira"]).toarray()
+    array([[1., 0., 0.],
+           [1., 1., 1.],
+           [0., 1., 1.]], dtype=float32)
+    >>> list(features.get_feature_names_out())
+    ['ingredient/group = Dairy', 'ingredient/group = Herb', 'ingredient/group = Vegetable']
     """
 
     layout: str = "binary"

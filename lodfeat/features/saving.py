@@ -1,7 +1,6 @@
 """Saved features: versioned JSON, which holds no code and no secret."""
 
-import importlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,13 @@ from lodfeat.errors import LodfeatError, listing
 from lodfeat.features.base import Propositionalizer, fitted_view
 from lodfeat.features.columns import load_columns, save_columns
 from lodfeat.features.feature import Context
+from lodfeat.features.leaks import Leak
+from lodfeat.features.methods import METHODS, make_transformer, method_of
 from lodfeat.files import PathLike, reading_saved, write_saved
 from lodfeat.graph.graph import Graph
+from lodfeat.graph.schema import ForeignKey
 
 VERSION = 1
-# By the name that `--method` gives them: the module and the class.
-METHODS = {
-    "binary-vector": ("path_transformers", "BinaryVector"),
-    "rel-vals": ("path_transformers", "RelVals"),
-    "relations": ("path_transformers", "Relations"),
-    "qualified-relations": ("path_transformers", "QualifiedRelations"),
-    "types": ("path_transformers", "Types"),
-    "data-properties": ("path_transformers", "DataProperties"),
-}
-
-
-def transformer_class(method: str) -> type[Propositionalizer]:
-    module, name = METHODS[method]
-    return getattr(importlib.import_module(f"lodfeat.features.{module}"), name)
 
 
 def save_features(features: Propositionalizer, path: PathLike) -> None:
@@ -40,11 +28,16 @@ def load_features(path: PathLike, graph: Any) -> Propositionalizer:
         return features_from_document(document, graph)
 
 
+def needed_tables(path: PathLike) -> dict[str, Any]:
+    """The options with which `load` reads just the tables that saved features need."""
+    with reading_saved(path, "features", VERSION) as document:
+        return {"tables": document["tables"], "base": document["base"]}
+
+
 def features_document(features: Propositionalizer) -> dict[str, Any]:
     """A fitted transformer as plain data and arrays."""
     context = features.context_
     view = context.graph
-    names = [parent.__name__ for parent in type(features).__mro__]
     # The budget belongs to the machine, not to the features.
     options = {
         name: value
@@ -52,15 +45,16 @@ def features_document(features: Propositionalizer) -> dict[str, Any]:
         if name not in ("graph", "memory")
     }
     return {
-        "method": next(
-            method for name in names for method, (_, own) in METHODS.items() if own == name
-        ),
+        "method": method_of(features),
         "options": options,
         "table": view.table,
+        "tables": _tables(view, features.columns_.vocabulary.predicates),
+        "base": view.rows and view.rows.base,
         "cutoff": view.cutoff,
         "cutoffs": context.cutoffs,
         "time_columns": view.time_columns,
         "timeless": features.timeless_,
+        "leaks": [asdict(leak) for leak in features.leaks_],
         "hidden": sorted(view.hidden),
         "label_values": features.label_values_,
         "columns": save_columns(features.columns_),
@@ -76,7 +70,7 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
         raise LodfeatError(f"graph must come from lodfeat.load; got a {type(graph).__name__}.")
     # What the fit went without stays hidden, also from a later fit.
     graph = replace(graph, hidden=graph.hidden | set(document["hidden"]))
-    features = transformer_class(document["method"])(graph, **document["options"])
+    features = make_transformer(document["method"], graph, **document["options"])
     columns = features.columns_ = load_columns(document["columns"])
     fitted = replace(
         graph,
@@ -100,5 +94,14 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
         list(document["timeless"]),
         list(document["label_values"]),
     )
+    features.leaks_ = [Leak(**leak) for leak in document["leaks"]]
     features._views, features._plain_names = (view, view), None
     return features
+
+
+def _tables(view: Graph, predicates: list[str]) -> list[str] | None:
+    if not view.rows:
+        return None
+    meanings = [view.rows.meanings[iri] for iri in predicates]
+    parents = (meaning.parent for meaning in meanings if isinstance(meaning, ForeignKey))
+    return sorted({str(view.table), *(meaning.table for meaning in meanings), *parents})

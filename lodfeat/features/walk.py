@@ -21,6 +21,10 @@ BYTES_PER_EDGE = 64
 BYTES_PER_ENTRY = {False: 20, True: 40}  # by whether walks are counted
 
 
+class OverBudget(LodfeatError):
+    """A level would not fit in the memory budget."""
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     """The states that walks of one length end in, in order of path and end."""
@@ -135,6 +139,15 @@ class Walk:
         once = reach.astype(bool).astype(reach.dtype)
         return Level(paths, ends, self.paths.symbols[paths], paths < 0, once)
 
+    def steps(self, path: int) -> list[tuple[str, bool]]:
+        """The predicate of each step of a path, and whether it is inverse."""
+        steps = []
+        while path > 0:
+            if (step := int(self.paths.symbols[path])) < len(self.allowed):
+                steps.append((self.graph.predicates[step // 2], bool(step % 2)))
+            path = int(self.paths.parents[path])
+        return steps[::-1]
+
     def _choose_fans(self, level: Level, only: Array | None) -> tuple[Array, Array, Array]:
         """The fans to follow: the state that each leaves, the fan, and the path that it makes."""
         starts, sizes = self.adjacency.fan_ranges(level.ends)
@@ -187,20 +200,15 @@ class Walk:
         if self._spent + total <= self.memory:
             return total
         by_path = np.bincount(paths, costs, minlength=1)
-        path, names = int(by_path.argmax()), []
-        share = by_path[path] / total
-        while path > 0:
-            if (step := int(self.paths.symbols[path])) < len(self.allowed):
-                names.append((self.graph.predicates[step // 2], bool(step % 2)))
-            path = int(self.paths.parents[path])
+        names, share = self.steps(int(by_path.argmax())), by_path.max() / total
         vocabulary = Vocabulary.of(self.graph, [predicate for predicate, _ in names])
-        name = self.prefix + "/".join(vocabulary.step_name(*step) for step in reversed(names))
+        name = self.prefix + "/".join(vocabulary.step_name(*step) for step in names)
         remedy = (
-            f"Leave it out with exclude (--exclude {vocabulary.option_name(names[0][0])}), lower"
+            f"Leave it out with exclude (--exclude {vocabulary.option_name(names[-1][0])}), lower"
             if names
             else "Lower"
         )
-        raise LodfeatError(
+        raise OverBudget(
             f"The walk needs {size_text(self._spent + total)}, and the memory budget is "
             f"{size_text(self.memory)}. The path {name or 'from the entities'} grows most ({share:.0%} of "
             f"this level). {remedy} depth, or raise min_support or memory (--depth, --min-support, --memory)."

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
 from lodfeat.errors import LodfeatError, did_you_mean, listing
@@ -14,6 +13,8 @@ if TYPE_CHECKING:
     from lodfeat.graph.graph import Graph
 
 LONGEST_NAME = 60
+LABEL_PREDICATES = (terms.LABEL, terms.SKOS + "prefLabel")
+NAME_PREDICATES = "[/#](name|title)$"
 _WIKIDATA_PROPERTY = r"^http://www\.wikidata\.org/prop/direct(-normalized)?/"
 
 
@@ -81,31 +82,36 @@ def abridged(text: pl.Expr) -> pl.Expr:
 
 
 def _labels(graph: "Graph", iris: pl.Series, wanted: pl.Series, language: str) -> pl.Series:
-    """The best label of each wanted IRI: in `language`, else with none, else in English."""
+    """The best label of each wanted IRI: in `language`, else with none, else in English.
+
+    A long opaque IRI that has no label makes do with a name or a title.
+    """
     labels = pl.Series(dtype=pl.String).extend_constant(None, len(iris))
-    predicates = [
-        graph.predicate_numbers.get(iri) for iri in (terms.LABEL, terms.SKOS + "prefLabel")
-    ]
-    if all(predicate is None for predicate in predicates) or not wanted.any():
+    predicates = pl.Series(graph.predicates, dtype=pl.String)
+    is_label = predicates.is_in(LABEL_PREDICATES)
+    naming = (is_label | predicates.str.contains(NAME_PREDICATES)).arg_true()
+    if naming.is_empty() or not wanted.any():
         return labels
     places = wanted.arg_true()
     # Wikidata labels a property's entity, not the predicates that are made from it.
     owner = iris.gather(places).str.replace(_WIKIDATA_PROPERTY, "http://www.wikidata.org/entity/")
     nodes = graph.nodes.find("<" + owner + ">")
-    joined = [graph.spelled.edges.join(p, nodes) for p in predicates if p is not None]
-    owners, codes = (np.concatenate(column) for column in zip(*joined, strict=True))
-    term = pl.col("term")
+    is_long = owner.str.contains("[^/#:]{6}$")
+    found = []
+    for predicate in naming:
+        owners, codes = graph.spelled.edges.join(predicate, nodes)
+        texts = {"place": places.gather(owners), "term": graph.spelled.literals.texts.gather(codes)}
+        frame = pl.DataFrame(texts).with_columns(makeshift=not is_label[predicate])
+        found.append(frame if is_label[predicate] else frame.filter(is_long.gather(owners)))
+    term, wish = pl.col("term"), language.lower()
     tag = terms.language(term).fill_null("")
-    wish = language.lower()
     rank = pl.when(tag == wish).then(0).when(tag.str.starts_with(wish + "-")).then(1)
     rank = rank.when(tag.is_in(["", "mul"])).then(2).when(tag == "en").then(3)
     best = (
-        pl.DataFrame(
-            {"place": places.gather(owners), "term": graph.spelled.literals.texts.gather(codes)}
-        )
-        .select("place", rank=rank, text=abridged(terms.lexical(term)))
+        pl.concat(found)
+        .select("place", "makeshift", rank=rank, text=abridged(terms.lexical(term)))
         .filter(pl.col("rank").is_not_null(), pl.col("text") != "")
-        .sort("rank", "text")
+        .sort("makeshift", "rank", "text")
         .unique("place", keep="first")
     )
     return labels.scatter(best["place"], best["text"])

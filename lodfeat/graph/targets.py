@@ -11,7 +11,7 @@ import polars as pl
 from lodfeat.errors import LodfeatError, LodfeatWarning, counted, listing
 from lodfeat.graph import terms
 from lodfeat.graph.arrays import Array, distinct
-from lodfeat.graph.entities import view_cutoffs
+from lodfeat.graph.entities import resolve_entities, view_cutoffs
 from lodfeat.graph.forecasts import forecast, is_forecast, regular_cutoffs
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.names import match_iris, match_predicates
@@ -26,6 +26,7 @@ def target(
     cutoff: Any = None,
     cutoff_every: str | None = None,
     horizon: str | None = None,
+    among: Any = None,
 ) -> tuple[Graph, pd.DataFrame, pd.Series | None]:
     """A view of the graph without the label, a DataFrame of entities, and their labels.
 
@@ -38,6 +39,7 @@ def target(
         cutoff: A date column of the table, or one time for all.
         cutoff_every: Repeat each entity at this interval (`30d`), from `cutoff` if that is given.
         horizon: How far past its cutoff a made label looks. By default `cutoff_every`.
+        among: Only these rows of the table, with their own cutoffs if they have some.
     """
     cutoffs = None
     if graph.rows:
@@ -45,10 +47,13 @@ def target(
         assert view.table
         table = graph.rows.table(view.table)
         nodes = graph.rows.first[table.name] + np.arange(table.rows.height)
+        if among is not None:
+            listed = resolve_entities(view, among)
+            nodes, cutoffs = listed.nodes, listed.cutoffs
         if cutoff_every is not None:
             nodes, cutoffs = regular_cutoffs(view, nodes, cutoff_every)
             view = replace(view, cutoff=None)
-        elif cutoff is not None:
+        elif cutoff is not None and cutoffs is None:
             cutoffs = view_cutoffs(view, nodes)
     elif cutoff is not None or cutoff_every is not None:
         raise LodfeatError("Cutoffs need a database with time columns.")

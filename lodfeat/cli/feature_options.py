@@ -1,0 +1,79 @@
+"""The options of the transformers. One that is not given keeps the method's own default."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from lodfeat.cli.options import Memory, OnMissing, Text, Texts, text
+from lodfeat.features.methods import DEFAULT_METHOD, METHODS, make_transformer, method_defaults
+
+Number = int | None
+Flag = bool | None
+Method = Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.", metavar="NAME")]
+
+
+@dataclass
+class WalkOptions:
+    depth: Annotated[Number, text("The most steps in a path; in a database, joins.", "N")] = None
+    direction: Annotated[Text, text("Which way to follow predicates.", "out|in|both")] = None
+    include: Annotated[Texts, text("Follow only this predicate, column or table. Repeatable.")] = (
+        None
+    )
+    exclude: Annotated[Texts, text("Leave out this predicate, column or table. Repeatable.")] = None
+    min_support: Annotated[Number, text("Keep what this many entities have. [default: 2]", "N")] = (
+        None
+    )
+    siblings: Annotated[Flag, Option(help="Let a step be followed at once by its inverse.")] = None
+    literals: Annotated[
+        Text, text("Compare by value or by spelling. [default: auto]", "auto|terms")
+    ] = None
+    language: Annotated[Text, text("The language of labels in names. [default: en]", "TAG")] = None
+    on_missing: OnMissing = None
+    memory: Memory = None
+
+
+@dataclass
+class MethodOptions:
+    max_features: Annotated[Number, text("Keep only the features with the most support.", "N")] = (
+        None
+    )
+    keep_leaks: Annotated[
+        Flag, Option("--keep-leaks", help="Keep what only restates the label.")
+    ] = None
+    names: Annotated[Text, text("Plain names suit XGBoost and LightGBM.", "readable|plain")] = None
+    weighting: Annotated[Text, text("What a cell holds: binary, count, relative or tfidf.")] = None
+    bins: Annotated[Number, text("How many bins to cut numbers and dates into.", "N")] = None
+    layout: Annotated[
+        Text, text("binary-vector: by default nominal in a dense file.", "binary|nominal")
+    ] = None
+    keep_nodes: Annotated[
+        Flag, Option("--keep-nodes", help="binary-vector: keep the nodes on the way.")
+    ] = None
+    predicate: Annotated[Text, text("types: what gives the classes. [default: rdf:type]")] = None
+    hierarchy: Annotated[
+        Texts, text("types: add the classes above, by rdfs:subClassOf, say.", "PREDICATE")
+    ] = None
+
+
+@dataclass
+class FeatureOptions:
+    walk: WalkOptions
+    particular: MethodOptions
+    method: Method = DEFAULT_METHOD
+
+    def depth(self) -> int:
+        stated = self.walk.depth
+        return stated if stated is not None else method_defaults(self.method).get("depth", 1)
+
+    def make(self, graph: Any, **suited: Any) -> Any:
+        """The transformer. It takes those of the `suited` options that it has and were not given."""
+        known = method_defaults(self.method)
+        suited = {name: value for name, value in suited.items() if name in known}
+        return make_transformer(
+            self.method, graph, **suited | given(self.walk) | given(self.particular)
+        )
+
+
+def given(options: Any) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value not in (None, [])}
