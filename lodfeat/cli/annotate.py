@@ -52,7 +52,7 @@ def annotate(
         Option(
             "--output",
             "-o",
-            help="A .csv to review in a spreadsheet, or an SSSOM .tsv. Your changes to it are kept.",
+            help="A .csv to review in a spreadsheet, or an SSSOM .tsv. Your changes are kept.",
         ),
     ] = None,
 ) -> None:

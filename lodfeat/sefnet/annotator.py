@@ -119,10 +119,12 @@ class Annotator:
 
     def choose(self, columns: list[Column], context: str | None = None) -> list[Annotation]:
         """Take each column's best term, or abstain."""
-        annotations = []
+        annotations, worth_showing = [], self.min_score / 2
         for column, found in zip(columns, self._ranker.rank(columns, context, 5), strict=True):
             doubt = self._ranker.doubt(column, found, self.min_score)
-            iris = [self.ontology.iris[each.term] for each in found[:5]]
+            iris = [
+                self.ontology.iris[each.term] for each in found[:5] if each.score >= worth_showing
+            ]
             shown = (f"{self.ontology.label(iri)} ({self.ontology.curie(iri)})" for iri in iris)
             annotations.append(
                 Annotation(

@@ -94,9 +94,10 @@ def by_column(items: Mapping[str, Any], columns: Collection[str], owner: str) ->
         else:
             found[column] = item
     if strays:
+        free = [name for name in columns if name not in found] or columns
         warnings.warn(
             f"Left out of the {owner}, as no columns of the table: {listing(strays)}. "
-            f"{did_you_mean(strays[0], [name for name in columns if name not in found] or columns)}",
+            f"{did_you_mean(strays[0], free)}",
             LodfeatWarning,
             stacklevel=2,
         )
@@ -139,7 +140,8 @@ def _descriptions(dictionary: Any) -> dict[str, str | None]:
     )
     if name is None or text is None:
         raise LodfeatError(
-            f'A data dictionary needs the headers "column" and "description"; got {listing(headers)}.'
+            f'A data dictionary needs the headers "column" and "description"; '
+            f"got {listing(headers)}."
         )
     return {column: row[text] for row in rows if (column := row[name])}
 
@@ -161,9 +163,9 @@ def _polars(values: Any) -> pl.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     try:
-        return pl.from_pandas(column)
+        return pl.Series(column)
     except (TypeError, ValueError):  # Values of mixed types.
-        return pl.from_pandas(column.astype("string"))
+        return pl.Series(column.astype("string"))
 
 
 def _column(name: str, description: str | None, series: pl.Series | None) -> Column:

@@ -1,6 +1,7 @@
 """Nets and feature sets as RDF, in the vocabulary of `ontologies/lodfeat.ttl`."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -70,6 +71,8 @@ def _graph(rows: list[tuple[str, str, Any]], path: PathLike | None, base: str) -
     graph, vocabulary = Graph(), Namespace(VOCABULARY)
     graph.bind("lf", vocabulary)
     for node, name, value in rows:
+        if isinstance(value, float):  # rdflib's Turtle keeps only seven digits of a double.
+            value = Decimal(str(value))
         if name == "a":
             graph.add((URIRef(node), RDF.type, vocabulary[value]))
         else:

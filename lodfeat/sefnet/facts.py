@@ -23,7 +23,7 @@ PREFIXES = {
 NAMES = ["label", "synonym", "related", "translation"]
 LINKS = ["parent", "equivalent", "alt_id", "replaced_by", "consider", "domain", "range", "import"]
 FIELD = pl.Enum(["kind", *NAMES, "definition", "obsolete", *LINKS])
-SCHEMA = pl.Schema({"term": pl.String, "field": FIELD, "value": pl.String})
+SCHEMA = pl.Schema({"term": pl.String(), "field": FIELD, "value": pl.String()})
 
 
 @dataclass

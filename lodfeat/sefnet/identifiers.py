@@ -140,7 +140,8 @@ def _equivalents(facts: Facts, declared: set[str]) -> tuple[dict[str, str], dict
             same.add_edge(a, b)
         elif a in declared:
             foreign.setdefault(b, []).append(a)
-    merged, pointed_to = {}, Counter(pairs["value"])
+    merged: dict[str, str] = {}
+    pointed_to = Counter(pairs["value"])
     for group in networkx.connected_components(same):
         main = min(group, key=lambda iri: (iri not in labelled, -pointed_to[iri], iri))
         merged |= dict.fromkeys(group - {main}, main)

@@ -3,13 +3,12 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 from scipy import sparse
 
 from lodfeat.sefnet import words
@@ -18,10 +17,11 @@ from lodfeat.sefnet.facts import FIELD, NAMES, local_name
 if TYPE_CHECKING:
     from lodfeat.sefnet.ontology import Ontology
 
-TRUST = {"label": 1.0, "synonym": 0.97, "related": 0.88, "translation": 0.9}
+TRUST = {"label": 1.0, "synonym": 0.97, "related": 0.88, "translation": 0.85}
 SHORTLIST = 150  # Names that are compared word by word with each text.
 MOST_WORDS = 24  # Of a name or a text; a longer one is a sentence, and is known by its start.
 STOP_WORD_WEIGHT = 0.15
+REORDERED = 0.98  # The most that a name scores whose words are not the same, in the same order.
 # How alike two different words count as.
 MISSPELLED, SAME_ROOT, CUT_SHORT, SWAPPED = 0.9, 0.75, 0.7, 0.9
 _SUFFIX = re.compile(r"(?<=...)(ing|ed|e|er|al|ic|y|ion|ive|ous)$")
@@ -44,7 +44,6 @@ class Lexicon:
         self.terms = self.names["term"].to_numpy()
         self.trust = self.names["field"].replace_strict(TRUST, return_dtype=pl.Float64).to_numpy()
         self.is_label = (self.names["field"] == "label").to_numpy()
-        self.is_acronym = self.names["value"].str.contains("^[A-Z]{1,4}$").to_numpy()
 
         spelled = _spelled(self.names["value"])
         self.vocabulary: list[str] = spelled["word"].unique().sort().to_list()
@@ -73,6 +72,12 @@ class Lexicon:
         shape = len(self.names), len(self.vocabulary)
         self._words = sparse.csr_array((self.weights[columns], (rows, columns)), shape=shape)
         self._totals = self._words.sum(axis=1)
+        # The acronyms that may be a plain word too: they are short, or other terms have that word.
+        is_word = self._words @ (users > 1) > 0
+        capitals = (
+            self.names["value"].str.extract("^([A-Z]+)$").str.len_chars().fill_null(0).to_numpy()
+        )
+        self.is_acronym = (capitals > 0) & ((capitals <= 3) | (is_word & (capitals <= 5)))
         self._postings = self._words.T.tocsr()
         self._alike: dict[str, dict[int, float]] = {}
 
@@ -87,7 +92,9 @@ class Lexicon:
             wordings.append(Wording(weights, [self._like(part) for part in parts], "".join(found)))
         return wordings
 
-    def match(self, text: Wording, support: Wording) -> tuple[np.ndarray, np.ndarray]:
+    def match(
+        self, text: Wording, support: Wording, recall_share: float = 0.5
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the names that are like `text`, and their scores from 0 to 1.
 
         A score is the harmonic mean of how much of the text is in the name, and how much of the
@@ -108,7 +115,10 @@ class Lexicon:
         found = np.maximum.reduceat(alike[: len(text.alike)], starts, axis=1)
         recall = text.weights @ found / text.weights.sum()
         precision = np.add.reduceat(alike.max(axis=0) * rows.data, starts) / self._totals[names]
-        scores = 2 * recall * precision / np.maximum(recall + precision, 1e-9)
+        scores = (
+            recall * precision / (recall_share * precision + (1 - recall_share) * recall + 1e-12)
+        )
+        scores *= REORDERED
         scores[np.searchsorted(names, same)] = 1
         return names, scores * self.trust[names]
 
@@ -168,9 +178,11 @@ class Lexicon:
         )
         if len(text) >= 3 and text.isalpha() and text not in words.STOP_WORDS:
             first, last = (bisect_left(self.vocabulary, text[:3] + end) for end in ("", "\uffff"))
+            base = _SUFFIX.sub("", text)
             for number, other in enumerate(self.vocabulary[first:last], first):
-                root = len(commonprefix([text, other]))
-                if (root >= 5 and max(len(text), len(other)) - root <= min(4, root - 3)) or _SUFFIX.sub("", text) == _SUFFIX.sub("", other):
+                root = Prefix.similarity(text, other)
+                ending = max(len(text), len(other)) - root
+                if (root >= 5 and ending <= min(4, root - 3)) or _SUFFIX.sub("", other) == base:
                     near[number] = SAME_ROOT
                 elif root == len(text) <= 5:
                     near[number] = CUT_SHORT
@@ -199,6 +211,13 @@ def _names(ontology: "Ontology") -> pl.DataFrame:
         value=local_name(pl.lit(pl.Series(ontology.iris)).gather(term)),
     )
     names = pl.concat([ontology.stated(*NAMES), ends.filter(~value.str.contains(r"\d{3}"))])
+    # Words of another language can mislead, unless they are all that a term has.
+    is_foreign = (pl.col("field") == "translation") & term.is_in(
+        ontology.stated("label")["term"].implode()
+    ).not_()
+    names = names.with_columns(
+        field=pl.when(is_foreign).then(pl.lit("label", FIELD)).otherwise("field")
+    )
     # "elevation (m)" and "anemia (phenotype)" also go without their last part.
     short = names.filter(value.str.ends_with(")")).with_columns(
         value.str.replace(r" \([^()]*\)$", "")

@@ -46,7 +46,7 @@ class Measure:
         alpha = alpha if self.alpha is None else self.alpha
         beta = beta if self.beta is None else self.beta
         if self.name == "paper":  # Equation 1 of the SeFNet paper, as it is printed.
-            return a / (a + alpha * (a - shared) + beta * (b - shared))
+            return a / (a + alpha * (a - shared).astype(float) + beta * (b - shared).astype(float))
         # Tversky's (1977) ratio model, oriented as the matrix published with that paper.
         total = np.multiply(a - shared, beta, dtype=float)
         total += np.multiply(b - shared, alpha, dtype=float)

@@ -136,7 +136,7 @@ class SeFNet:
         return frame
 
     def coverage(self) -> pd.DataFrame:
-        """For each dataset, its columns, how many have a term and by which status, and that share."""
+        """For each dataset: its columns, how many have a term, by status, and their share."""
         rows = {}
         for name, columns in self.datasets.items():
             statuses = [each.status for each in columns if each.term]
@@ -182,6 +182,18 @@ class SeFNet:
         frame["ancestor_label"] = [term and self.terms.label(term) for term in ancestors]
         frame.loc[frame["similarity"] == 0, right.columns] = None
         return self._covered(frame, [a, b])
+
+    def best_matches(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """All matches at once, in two frames with a row for each term in use and a column for each
+        dataset: the similarity of the term's best match there, and that match's term."""
+        names = self._names()
+        terms = self._used(names)
+        similarities, found = {}, {}
+        for name, block in zip(names, self._blocks(terms, names), strict=True):
+            similarities[name] = best = block.max(axis=1)
+            matched = np.array(self._used([name]), object)[block.argmax(axis=1)]
+            found[name] = pd.Series(matched, terms).where(best > 0)
+        return self._covered(pd.DataFrame(similarities, terms), names), pd.DataFrame(found, terms)
 
     def nearest(self, name: str, top_k: int | None = None, *, h: Summary = "mean") -> pd.DataFrame:
         """The other datasets by DOSS(name | other), highest first, each with its `weight` for
@@ -273,10 +285,13 @@ class SeFNet:
 
     def _best(self, terms: list[str], names: list[str]) -> np.ndarray:
         """For each term and each dataset, the similarity of the best match."""
+        return np.column_stack([block.max(axis=1) for block in self._blocks(terms, names)])
+
+    def _blocks(self, terms: list[str], names: list[str]) -> Iterator[np.ndarray]:
+        """The similarity of `terms` to those of one dataset at a time, to keep memory small."""
         others = pd.Index(self._used(names))
         compare = self.terms.comparison(terms, others.tolist(), self.measure)
-        chosen = (others.get_indexer(self._used([name])) for name in names)
-        return np.column_stack([compare(each).max(axis=1) for each in chosen])
+        return (compare(others.get_indexer(self._used([name]))) for name in names)
 
     def _similarity(self, rows: list[str], columns: list[str]) -> np.ndarray:
         return self.terms.comparison(rows, columns, self.measure)(np.arange(len(columns)))

@@ -114,7 +114,7 @@ class Ontology(Mapping[str, Term]):
         return Term(self.iris[number], label, tuple(names), definition, parents)
 
     def get(self, term: str, default: Any = None) -> Any:
-        return self[term] if term in self else default
+        return default if self.find(term) is None else self[term]
 
     def find(self, term: object) -> str | None:
         """The IRI of a term however it is spelled, or None."""

@@ -156,5 +156,8 @@ def _intersected(rows: pl.DataFrame) -> pl.DataFrame:
         level = level.join(found, on=["term", "value"], how="anti")
         found = pl.concat([found, level])
     return found.select(
-        "term", pl.lit(RDFS + "subClassOf").alias("predicate"), "value", language=pl.lit(None, str)
+        "term",
+        pl.lit(RDFS + "subClassOf").alias("predicate"),
+        "value",
+        language=pl.lit(None, pl.String),
     )

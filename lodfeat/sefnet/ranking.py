@@ -14,26 +14,22 @@ from lodfeat.sefnet.embeddings import Embedder
 from lodfeat.sefnet.facts import local_name, namespace
 from lodfeat.sefnet.lexicon import Wording
 from lodfeat.sefnet.ontology import Ontology
-from lodfeat.sefnet.readings import Reading, readings, tells_nothing
+from lodfeat.sefnet.readings import REWORDED, Reading, readings, tells_nothing
 from lodfeat.sefnet.words import without_asides
 
 CANDIDATES = 25  # Terms that are kept for a column, unless more are asked for.
 EMBED_ALL = 10_000  # An ontology with more names has only its candidates embedded.
 MEANING = 0.6  # The embeddings' share of a score.
-LABEL = 0.2  # The label's share, where another name matches better.
+LABEL = 0.1  # The label's share, where another name matches better.
 ACRONYM = 0.75  # "Age" is hardly the disease that is known as "AGE".
+# How much it matters that a term covers all the words: a description has more than it needs.
+RECALL = {"name": 0.5, "values": 0.5, "description": 0.2}
 BY_VALUES, MOST_VALUES = 0.7, 30  # The score of a term that only a column's values point to.
-MARGIN = 0.05  # By which the best term must lead.
+RIVAL = 0.9  # Another term with this share of the best score leaves the choice to a person.
 MOST_SENSES = 15  # A word in more labels, like "year" in DBpedia, needs its qualifier.
-# What a score is multiplied by, at worst.
-OBSCURE, IMPORTED, OTHER_KIND, NO_DOMAIN, OTHER_DOMAIN, OTHER_RANGE = (
-    0.98,
-    0.93,
-    0.7,
-    0.93,
-    0.7,
-    0.8,
-)
+# What a term's score is multiplied by, at worst.
+OBSCURE, IMPORTED, OTHER_KIND = 0.98, 0.93, 0.85
+NO_DOMAIN, OTHER_DOMAIN, OTHER_RANGE = 0.93, 0.7, 0.8
 RANGES = {
     "number": r"(?i)integer|^int$|decimal|double|float|^long$|number|quantit",
     "date": r"(?i)date|time|year",
@@ -97,9 +93,11 @@ class Ranker:
         best, hierarchy = np.array([found[0].term]), self.ontology.hierarchy
         # To be one level off is a small mistake, so only an unrelated term is a rival.
         kin = {*hierarchy.ancestors(best).indices, *hierarchy.descendants(best).indices}
-        rival = next((candidate for candidate in found if candidate.term not in kin), None)
-        if rival and rival.score > found[0].score - MARGIN:
-            return f'"{self.ontology.labels[rival.term]}" matches nearly as well'
+        for rival in found:
+            # Two terms for one everyday notion, "altitude" and "elevation", are a real choice.
+            score = rival.score / (REWORDED if rival.reading.reworded else 1)
+            if rival.term not in kin and score > RIVAL * found[0].score:
+                return f'"{self.ontology.labels[rival.term]}" matches nearly as well'
         if len(senses := set(self.lexicon.containing(found[0].name)) - kin) > MOST_SENSES:
             return f"{len(senses)} other terms have these words in their label"
         return None
@@ -113,7 +111,10 @@ class Ranker:
         prior: np.ndarray,
         most: int,
     ) -> list[Candidate]:
-        matches = [self.lexicon.match(wordings[reading.text], support) for reading in way]
+        matches = [
+            self.lexicon.match(wordings[reading.text], support, RECALL[reading.source])
+            for reading in way
+        ]
         names, scores = (np.concatenate(arrays) for arrays in zip(*matches, strict=True))
         which = np.repeat(np.arange(len(way)), [len(found) for found, _ in matches])
         terms = self.lexicon.terms[names]
@@ -169,7 +170,7 @@ class Ranker:
         if not len(names) or not way[0].text:
             return found
         cosines = embed([reading.text for reading in way]) @ vectors.T
-        cosines *= np.array([[reading.weight] for reading in way]) ** 2
+        cosines *= np.array([[reading.weight] for reading in way])
         terms = self.lexicon.terms[names]
         meaning = cosines.max(axis=0) * self.lexicon.trust[names] * prior[terms]
         wording = np.zeros(len(prior))
@@ -204,7 +205,7 @@ class Ranker:
     @cached_property
     def _prior(self) -> np.ndarray:
         """Among terms that match alike, a column more likely means one that is much described,
-        the ontology's own, and of the kind (class or property) that the ontology is made of."""
+        the ontology's own, and a property where those are common, or else a class."""
         described = np.bincount(self.lexicon.terms, minlength=len(self.ontology))
         described += np.diff(self.ontology.hierarchy.down.indptr)
         prior = 1 - (1 - OBSCURE) / np.sqrt(np.maximum(described, 1))
@@ -212,7 +213,7 @@ class Ranker:
             namespace(pl.lit(pl.Series(self.ontology.iris)).str.replace(r"_\d+$", "/"))
         ).to_series()
         prior[(homes != homes.mode().min()).to_numpy()] *= IMPORTED
-        prior[self._is_property != (self._is_property.mean() > 0.5)] *= OTHER_KIND
+        prior[self._is_property != (self._is_property.mean() > 0.25)] *= OTHER_KIND
         return prior
 
     def _fit_to_context(self, context: str | None) -> np.ndarray:

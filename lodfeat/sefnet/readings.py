@@ -11,6 +11,7 @@ from lodfeat.sefnet.columns import Column
 from lodfeat.sefnet.ontology import Ontology
 
 MOST_PARTS = 6
+REWORDED = 0.8  # The weight of a reading in other everyday words.
 # Names that give a column's role in a table, and nothing of its meaning.
 ROLE = re.compile(
     r"(target|label|class|outcome|result|response|output|input|value|val|var|variable|feature|"
@@ -35,6 +36,7 @@ class Reading:
     text: str
     weight: float
     source: str  # For the reason that is shown.
+    reworded: bool = False
 
 
 def readings(columns: list[Column]) -> list[list[Reading]]:
@@ -55,8 +57,11 @@ def readings(columns: list[Column]) -> list[list[Reading]]:
 
 def tells_nothing(column: Column) -> bool:
     """Whether a column only numbers the rows, or all that is said of it is its role."""
-    said = re.sub(r"[\W_]+|(?<=[a-z])(?=\d)", " ", (column.description or column.name).lower())
-    return column.counts_rows or (bool(ROLE.fullmatch(said.strip())) and not _form(column))
+    return column.counts_rows or (_is_role(column.description or column.name) and not _form(column))
+
+
+def _is_role(text: str) -> bool:
+    return bool(ROLE.fullmatch(re.sub(r"[\W_]+|(?<=[a-z])(?=\d)", " ", text.lower()).strip()))
 
 
 def _drafts(column: Column) -> list[Reading]:
@@ -64,7 +69,7 @@ def _drafts(column: Column) -> list[Reading]:
     name = Reading(column.name, 0.9 if column.description else 1.0, "name")
     described = [Reading(column.description, 1.0, "description")] if column.description else []
     drafts = []
-    for said in [*described, name]:
+    for said in described if described and _is_role(column.name) else [*described, name]:
         whole = words.tidy(said.text)
         bare = words.without_asides(whole)
         parts = [(bare, 0.99), (whole, 1.0)]
@@ -97,7 +102,9 @@ def _variants(reading: Reading, parts: list[str]) -> list[Reading]:
         Reading(full, reading.weight * 0.98, reading.source),
     ]
     others = _thesaurus().get(full.removesuffix("s"), [])
-    return variants + [Reading(other, reading.weight * 0.8, reading.source) for other in others]
+    return variants + [
+        Reading(other, reading.weight * REWORDED, reading.source, True) for other in others
+    ]
 
 
 def _form(column: Column) -> str | None:

@@ -5,7 +5,11 @@ import re
 
 import polars as pl
 
-STOP_WORDS = ["an", "and", "any", "are", "as", "at", "by", "for", "from", "had", "has", "have", "in", "is", "of", "on", "or", "other", "the", "to", "was", "were", "with", "nos", "unspecified", "specified"]
+STOP_WORDS = re.findall(
+    r"\w+",
+    "an and any are as at by for from had has have in is of on or other the to was were with "
+    "whether nos specified unspecified",
+)
 # Words that everyday speech uses for one another, though an ontology seldom lists them all.
 INTERCHANGEABLE = [
     "disease disorder condition illness problem",
