@@ -7,6 +7,8 @@ from lodfeat.errors import LodfeatError as LodfeatError
 from lodfeat.errors import LodfeatWarning as LodfeatWarning
 
 if TYPE_CHECKING:
+    from lodfeat.features.aggregates import Aggregates as Aggregates
+    from lodfeat.features.dara import DARA as DARA
     from lodfeat.features.path_transformers import BinaryVector as BinaryVector
     from lodfeat.features.path_transformers import DataProperties as DataProperties
     from lodfeat.features.path_transformers import QualifiedRelations as QualifiedRelations
@@ -14,12 +16,16 @@ if TYPE_CHECKING:
     from lodfeat.features.path_transformers import RelVals as RelVals
     from lodfeat.features.path_transformers import Types as Types
     from lodfeat.features.saving import load_features as load_features
-    from lodfeat.resources import example_path as example_path
+    from lodfeat.features.wordification import Wordification as Wordification
     from lodfeat.graph.graph import Graph as Graph
+    from lodfeat.resources import example_path as example_path
     from lodfeat.sources.loading import load as load
 
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
+    "Aggregates": "features.aggregates",
+    "DARA": "features.dara",
+    "Wordification": "features.wordification",
     "BinaryVector": "features.path_transformers",
     "DataProperties": "features.path_transformers",
     "QualifiedRelations": "features.path_transformers",

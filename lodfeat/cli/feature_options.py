@@ -54,6 +54,28 @@ class MethodOptions:
     hierarchy: Annotated[
         Texts, text("types: add the classes above, by rdfs:subClassOf, say.", "PREDICATE")
     ] = None
+    binning: Annotated[
+        Text, text("wordification, dara: what bins have equal.", "frequency|width")
+    ] = None
+    ngrams: Annotated[
+        Number, text("wordification: combine up to this many items of a row.", "N")
+    ] = None
+    max_categories: Annotated[
+        Number, text("aggregates: count this many values of a column.", "N")
+    ] = None
+    max_conditions: Annotated[
+        Number, text("aggregates: restrict sums to this many categories.", "N")
+    ] = None
+    nested: Annotated[Flag, Option(help="aggregates: also aggregate aggregates.")] = None
+    windows: Annotated[
+        Texts, text("aggregates: a last span of time, such as 30d. Repeatable.", "DURATION")
+    ] = None
+    p: Annotated[
+        Number, Option("--p", help="dara: how many columns make a pattern.", metavar="N")
+    ] = None
+    n_clusters: Annotated[
+        Number, text("dara: clusters for each table. [default: the best]", "N")
+    ] = None
 
 
 @dataclass

@@ -34,6 +34,19 @@ class Columns(ABC):
     def names(self) -> pl.Series:
         return made_unique(self._names())
 
+    def bind(self, graph: Graph) -> Any:
+        """The columns in the numbers of a graph. The last is kept, for the next `transform`."""
+        bound = self.__dict__.get("_bound")
+        if bound is None or bound[0] is not graph:
+            bound = self.__dict__["_bound"] = graph, self._bind(graph)
+        return bound[1]
+
+    def _bind(self, graph: Graph) -> Any:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_bound"}
+
     @abstractmethod
     def _names(self) -> pl.Series: ...
 

@@ -38,6 +38,12 @@ class Interval:
     high: float
     dates: bool = False
 
+    @property
+    def bounds(self) -> list[tuple[str, float]]:
+        """The comparisons that make up the test, such as `(">=", 3)`."""
+        both = [("=", self.low)] if self.low == self.high else [(">=", self.low), ("<", self.high)]
+        return [(sign, bound) for sign, bound in both if abs(bound) != float("inf")]
+
 
 Test = Equals | Interval
 

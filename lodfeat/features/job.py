@@ -8,7 +8,7 @@ import numpy as np
 
 from lodfeat.errors import LodfeatError
 from lodfeat.features.feature import Context
-from lodfeat.features.paths import GrowingPaths
+from lodfeat.features.paths import GrowingPaths, symbol_count
 from lodfeat.features.walk import Walk
 from lodfeat.graph.arrays import Array
 from lodfeat.graph.entities import Entities, view_cutoffs
@@ -77,7 +77,11 @@ class Job:
             "min_support": self.reach.min_support,
         } | options
         return Walk(
-            self.graph, self.entities, GrowingPaths(self.graph), memory=self.memory, **options
+            self.graph,
+            self.entities,
+            GrowingPaths(symbol_count(self.graph)),
+            memory=self.memory,
+            **options,
         )
 
     def reachable_tables(self) -> list[Table]:

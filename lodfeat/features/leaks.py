@@ -142,11 +142,8 @@ def _verdicts(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterator[t
     if len(factorize(pack(value, own, len(classes)))[0]) == len(values):
         # A value that one entity has to itself would fit any label, so it shows nothing.
         shared = np.bincount(value)[value] > 1
-        if len(np.unique(own[shared])) > 1:
-            yield (
-                int(shared.sum()) if 2 * shared.sum() < len(own) else len(own),
-                _purity_chance(classes, np.bincount(value)),
-            )
+        if 2 * shared.sum() >= len(own) and len(np.unique(own[shared])) > 1:
+            yield len(own), _purity_chance(classes, np.bincount(value))
     numbers = end_numbers(walk.graph, ends)
     if not np.isnan(numbers).any():
         order = np.lexsort((own, numbers))

@@ -46,6 +46,16 @@ def spread(matrix: csr_matrix, rows: Array, height: int) -> csr_matrix:
     return csr_matrix((matrix.data, matrix.indices, bounds_of(sizes)), (height, matrix.shape[1]))
 
 
+def weighted(counts: csr_matrix, weighting: str, entities: int, support: Array) -> csr_matrix:
+    """Counts, entities × columns, made "binary" or "tfidf" in place: count × ln(entities / support)."""
+    if weighting == "binary":
+        counts.data = np.ones(counts.nnz, np.float32)
+    elif weighting == "tfidf":
+        counts.data *= np.log(entities / support)[counts.indices]
+        counts.eliminate_zeros()
+    return counts
+
+
 def most_supported(support: Array, max_features: int | None) -> Array:
     """The places, in order, of the `max_features` largest supports. Ties go to the earlier."""
     if max_features is None or len(support) <= max_features:

@@ -13,6 +13,9 @@ METHODS = {
     "qualified-relations": ("path_transformers", "QualifiedRelations"),
     "types": ("path_transformers", "Types"),
     "data-properties": ("path_transformers", "DataProperties"),
+    "wordification": ("wordification", "Wordification"),
+    "aggregates": ("aggregates", "Aggregates"),
+    "dara": ("dara", "DARA"),
 }
 DEFAULT_METHOD = "binary-vector"
 

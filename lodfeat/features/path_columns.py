@@ -12,12 +12,12 @@ from scipy.sparse import csr_matrix, vstack
 
 from lodfeat.features.columns import Columns
 from lodfeat.features.feature import BLANK, Equals, Feature, Interval, Path, Step
-from lodfeat.features.matrices import check_dense, merge, spread
+from lodfeat.features.matrices import check_dense, merge, spread, weighted
 from lodfeat.features.naming import all_distinct, interval_names
 from lodfeat.features.paths import FixedPaths, PathTable
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Level, Walk, is_value
-from lodfeat.graph.arrays import Array, distinct, pack
+from lodfeat.graph.arrays import Array, checked, distinct, pack
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.literals import DAY
@@ -95,26 +95,19 @@ class PathColumns(Columns):
         }
         return replace(self, categories=moved, **arrays)
 
-    def compute(self, graph: Graph, entities: Entities, memory: int) -> Any:
-        reading, paths = self.reading, self.bind(graph).paths
-        allowed = np.zeros(2 * len(graph.predicates), bool)
+    def walk(self, graph: Graph, entities: Entities, memory: int) -> Walk:
+        """A walk that follows only the paths of these columns."""
+        paths, allowed = self.bind(graph).paths, np.zeros(2 * len(graph.predicates), bool)
         allowed[paths.symbols[(paths.symbols >= 0) & (paths.symbols < len(allowed))]] = True
-        walk = Walk(
-            graph,
-            entities,
-            paths,
-            allowed,
-            memory,
-            reading.literals,
-            counts=self._needs_counts,
-            keep_nodes=reading.keep_nodes,
-        )
-        levels: Iterable[Level] = walk.levels(self._depth)
-        if reading.hierarchy:
-            levels = (
-                walk.close(level, hierarchy_numbers(graph, reading.hierarchy)) for level in levels
-            )
-        return self.tabulate(graph, entities, list(levels), memory)
+        options = {"counts": self._needs_counts, "keep_nodes": self.reading.keep_nodes}
+        return Walk(graph, entities, paths, allowed, memory, self.reading.literals, **options)
+
+    def compute(self, graph: Graph, entities: Entities, memory: int) -> Any:
+        walk = self.walk(graph, entities, memory)
+        levels = list(walk.levels(self.depth))
+        if hierarchy := hierarchy_numbers(graph, self.reading.hierarchy):
+            levels = [walk.close(level, hierarchy) for level in levels]
+        return self.tabulate(graph, entities, levels, memory)
 
     def tabulate(self, graph: Graph, entities: Entities, levels: list[Level], memory: int) -> Any:
         """The table of a walk's levels. It empties the list, to free each level once it is used."""
@@ -129,13 +122,9 @@ class PathColumns(Columns):
         )
         means = self._means(graph, levels, len(entities), memory)
         matrix = self.counts(graph, levels, len(entities)).T.tocsr()
-        if self.reading.weighting == "binary":
-            matrix.data = np.ones(matrix.nnz, np.float32 if means is None else float)
-        elif totals is not None:
+        matrix = weighted(matrix, self.reading.weighting, self.reading.entities, self.support)
+        if totals is not None:
             matrix.data /= np.repeat(totals, np.diff(matrix.indptr))
-        elif self.reading.weighting == "tfidf":
-            matrix.data *= np.log(self.reading.entities / self.support[matrix.indices])
-            matrix.eliminate_zeros()
         return matrix if means is None else matrix + means
 
     def counts(self, graph: Graph, levels: list[Level], entities: int) -> csr_matrix:
@@ -185,11 +174,6 @@ class PathColumns(Columns):
             totals += counted @ level.reach
         return totals
 
-    def bind(self, graph: Graph) -> Binding:
-        if self.__dict__.get("_bound", [None])[0] is not graph:
-            self._bound = graph, self._bind(graph)
-        return self._bound[1]
-
     def _bind(self, graph: Graph) -> Binding:
         literals = graph.attributes(self.reading.literals).literals
         nodes, width = len(graph.nodes), len(graph.nodes) + len(literals)
@@ -217,9 +201,6 @@ class PathColumns(Columns):
         paths = self.paths.bind(graph, self.vocabulary.numbers(graph), ends)
         return Binding(paths, width, starts, np.append(starts + size[columns], 0), columns)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_bound"}
-
     @cached_property
     def _numeric(self) -> Array:
         return np.flatnonzero(self.kinds >= Kind.NUMBER)
@@ -231,7 +212,7 @@ class PathColumns(Columns):
         )
 
     @cached_property
-    def _depth(self) -> int:
+    def depth(self) -> int:
         return len(self.steps(int(self.path.max(initial=0))))
 
     @cached_property
@@ -336,11 +317,9 @@ class PathColumns(Columns):
     def from_document(cls, document: dict[str, Any]) -> Self:
         vocabulary = Vocabulary.from_document(document["vocabulary"])
         saved, terms = document["paths"], len(vocabulary.terms)
-        parents = checked(saved["parents"], -1, len(saved["parents"]))
+        parents = PathTable.checked_parents(saved["parents"])
         steps = checked(saved["steps"], -1, 2 * len(vocabulary.predicates), len(parents))
         paths = PathTable(parents, steps, checked(saved["nodes"], -1, terms, len(parents)))
-        if (parents >= np.arange(len(parents))).any() or (parents[1:] < 0).any():
-            raise ValueError("a path comes before its parent")
         path = checked(document["path"], 0, len(paths))
         kinds = checked(document["kinds"], 0, len(Kind), len(path)).astype(np.int8)
         low, high = np.zeros((2, len(path)))
@@ -360,18 +339,6 @@ class PathColumns(Columns):
 
 
 _ARRAYS = ("path", "kinds", "term", "low", "high", "support")
-
-
-def checked(numbers: list[int], least: int, limit: int, length: int | None = None) -> Array:
-    """Saved numbers as an array, if there are `length` and all lie in `range(least, limit)`."""
-    array = np.array(numbers, np.int64)
-    if (
-        array.ndim != 1
-        or length not in (None, len(array))
-        or ((array < least) | (array >= limit)).any()
-    ):
-        raise ValueError("a list of numbers is out of range or of the wrong length")
-    return array
 
 
 def end_numbers(graph: Graph, ends: Array) -> Array:

@@ -10,15 +10,20 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from lodfeat.graph.arrays import Array, factorize, lookup, pack
+from lodfeat.graph.arrays import Array, checked, factorize, lookup, pack
 from lodfeat.graph.graph import Graph
 
 
-class GrowingPaths:
-    """The paths that a fit finds. Symbols are the graph's steps, then its nodes."""
+def symbol_count(graph: Graph) -> int:
+    """The symbols of a graph are its steps, and then its nodes."""
+    return 2 * len(graph.predicates) + len(graph.nodes)
 
-    def __init__(self, graph: Graph) -> None:
-        self.width = 2 * len(graph.predicates) + len(graph.nodes)
+
+class GrowingPaths:
+    """The paths that a fit finds, over `width` symbols."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
         self.parents, self.symbols = np.array([-1]), np.array([-1])
 
     def children(self, parents: Array, symbols: Array) -> Array:
@@ -32,8 +37,8 @@ class GrowingPaths:
 class FixedPaths:
     """The paths of fitted features, in the symbols of some graph; -1 where it lacks one."""
 
-    def __init__(self, graph: Graph, parents: Array, symbols: Array) -> None:
-        self.width = 2 * len(graph.predicates) + len(graph.nodes)
+    def __init__(self, width: int, parents: Array, symbols: Array) -> None:
+        self.width = width
         self.parents, self.symbols = parents, symbols
         possible = np.flatnonzero(symbols >= 0)
         keys = pack(parents[possible], symbols[possible], self.width)
@@ -55,13 +60,24 @@ class PathTable:
     def __len__(self) -> int:
         return len(self.parents)
 
+    @staticmethod
+    def checked_parents(saved: list[int]) -> Array:
+        parents = checked(saved, -1, len(saved))
+        if (
+            (parents >= np.arange(len(parents))).any()
+            or (parents[1:] < 0).any()
+            or not len(parents)
+        ):
+            raise ValueError("a path comes before its parent")
+        return parents
+
     def bind(self, graph: Graph, predicates: Array, ends: Array) -> FixedPaths:
         """The paths in a graph that has these numbers for the predicates and the terms."""
         predicate = np.append(predicates, -1)[self.steps // 2]
         node = np.append(ends, -1)[self.nodes]
         steps = np.where(predicate < 0, -1, 2 * predicate + self.steps % 2)
         symbols = np.where(node < 0, steps, 2 * len(graph.predicates) + node)
-        return FixedPaths(graph, self.parents, symbols)
+        return FixedPaths(symbol_count(graph), self.parents, symbols)
 
     def chain(self, path: int) -> list[int]:
         """A path and its ancestors, the shortest first, without the empty one."""
@@ -71,9 +87,9 @@ class PathTable:
             path = int(self.parents[path])
         return chain[::-1]
 
-    def names(self, step_names: pl.Series, term_names: pl.Series) -> pl.Series:
+    def names(self, step_names: pl.Series, term_names: pl.Series, joint: str = "/") -> pl.Series:
         """Every path's name, such as `worksAt[P3]/financedBy`, made a generation at a time."""
-        pieces = pl.Series(np.where(self.parents > 0, "/", ""))
+        pieces = pl.Series(np.where(self.parents > 0, joint, ""))
         pieces += step_names.gather(np.maximum(self.steps, 0)) if len(step_names) else ""
         if len(kept := np.flatnonzero(self.nodes >= 0)):
             pieces.scatter(kept, "[" + term_names.gather(self.nodes[kept]) + "]")

@@ -1,6 +1,6 @@
 """The walk: which (path, end) each entity reaches, extended by one sparse product a level."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -68,7 +68,7 @@ class Walk:
     counts: bool = False
     keep_nodes: bool = False
     keep_times: bool = False
-    prefix: str = ""  # the name of the path that led to these entities
+    prefix: Sequence[tuple[str, bool]] = ()  # the steps that led to these entities
     _spent: float = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -146,7 +146,7 @@ class Walk:
             if (step := int(self.paths.symbols[path])) < len(self.allowed):
                 steps.append((self.graph.predicates[step // 2], bool(step % 2)))
             path = int(self.paths.parents[path])
-        return steps[::-1]
+        return [*self.prefix, *reversed(steps)]
 
     def _choose_fans(self, level: Level, only: Array | None) -> tuple[Array, Array, Array]:
         """The fans to follow: the state that each leaves, the fan, and the path that it makes."""
@@ -202,7 +202,7 @@ class Walk:
         by_path = np.bincount(paths, costs, minlength=1)
         names, share = self.steps(int(by_path.argmax())), by_path.max() / total
         vocabulary = Vocabulary.of(self.graph, [predicate for predicate, _ in names])
-        name = self.prefix + "/".join(vocabulary.step_name(*step) for step in names)
+        name = "/".join(vocabulary.step_name(*step) for step in names)
         remedy = (
             f"Leave it out with exclude (--exclude {vocabulary.option_name(names[-1][0])}), lower"
             if names

@@ -99,3 +99,15 @@ def lookup_series(ordered: pl.Series, keys: pl.Series) -> Array:
     places = np.minimum(ordered.search_sorted(keys, "left").to_numpy(), len(ordered) - 1)
     found = ordered.gather(places).eq_missing(keys).to_numpy()
     return np.where(found, places.astype(np.int64), -1)
+
+
+def checked(numbers: list[int], least: int, limit: int, length: int | None = None) -> Array:
+    """Saved numbers as an array, if there are `length` and all lie in `range(least, limit)`."""
+    array = np.array(numbers, np.int64)
+    if (
+        array.ndim != 1
+        or length not in (None, len(array))
+        or ((array < least) | (array >= limit)).any()
+    ):
+        raise ValueError("a list of numbers is out of range or of the wrong length")
+    return array
