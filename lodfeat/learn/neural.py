@@ -23,6 +23,7 @@ class _Trained(Classifier, NumericLearner):
     epochs: int | None
     batch_size: int | None
     learning_rate: float
+    _least_steps: int
 
     def _check_options(self) -> None:
         check_number("learning_rate", self.learning_rate, 1e-9, 10.0)
@@ -31,9 +32,9 @@ class _Trained(Classifier, NumericLearner):
                 check_number(option, getattr(self, option), 1)
 
     def _batches(self, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """By default 10 passes, but no fewer than 150 steps nor many more than 5,000."""
+        """By default 10 passes, but no fewer than `_least_steps` nor many more than 5,000."""
         steps = -(-size // (self.batch_size or min(max(32, size // 250), 1024)))
-        for _ in range(self.epochs or max(min(10, 5000 // steps), -(-150 // steps))):
+        for _ in range(self.epochs or max(min(10, 5000 // steps), -(-self._least_steps // steps))):
             yield from np.array_split(rng.permutation(size), steps)
 
     def _train(
@@ -69,6 +70,8 @@ class PropDRM(_Trained):
     `epochs` and `batch_size` follow the number of rows.
     """
 
+    _least_steps = 300
+
     def __init__(
         self,
         hidden_units: int = 16,
@@ -102,7 +105,7 @@ class PropDRM(_Trained):
         prior = truth.mean(axis=0)
         scale = 1 / np.sqrt(np.square(X.data).sum() / len(y))  # Rows of length 1, on average.
         weights = [
-            _noise(rng, (X.shape[1], units), 0.01),
+            _noise(rng, (X.shape[1], units), 0.1),
             np.zeros(units, dtype=np.float32),
             _noise(rng, (units, len(prior)), units**-0.5),
             np.log(prior / (1 - prior)),
@@ -124,6 +127,8 @@ class PropStar(_Trained):
     Each step draws a bag to its label and away from `negatives` others, sampled at random. By
     default `epochs` and `batch_size` follow the number of rows.
     """
+
+    _least_steps = 100
 
     def __init__(
         self,

@@ -2,6 +2,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lodfeat import learn
+from lodfeat.learn import auto
 
 pytestmark = pytest.mark.filterwarnings("ignore::lodfeat.errors.LodfeatWarning")
 
@@ -24,4 +25,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::lodfeat.errors.LodfeatWarning")
 )
 def test_scikit_learn_contract(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or else one check is skipped.
+    few_trees = {"extra-trees": {"n_estimators": 2}, "gradient-boosting": {"n_estimators": 2}}
+    monkeypatch.setattr(auto, "_ensembles", lambda *_: few_trees)  # The checks fit many times.
     check(estimator)
