@@ -89,7 +89,7 @@ class FeatureOptions:
         return stated if stated is not None else method_defaults(self.method).get("depth", 1)
 
     def make(self, graph: Any, **suited: Any) -> Any:
-        """The transformer. It takes those of the `suited` options that it has and were not given."""
+        """The transformer, with those of the `suited` options that it has and were not given."""
         known = method_defaults(self.method)
         suited = {name: value for name, value in suited.items() if name in known}
         return make_transformer(

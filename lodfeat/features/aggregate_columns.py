@@ -33,7 +33,8 @@ class AggregateColumns(Columns):
         cls, graph: Graph, features: list[Feature], support: Array, literals: str, language: str
     ) -> Self:
         parts = [part for feature in features for part in (feature, feature.of) if part]
-        predicates = {step.predicate for part in parts for step in (*part.path, *part.where)}
+        predicates = {step.predicate for part in parts for step in part.path}
+        predicates |= {condition.predicate for part in parts for condition in part.where}
         terms = (test.term for test in _tests(features) if isinstance(test, Equals))
         return cls(Vocabulary.of(graph, predicates, terms, language), features, support, literals)
 

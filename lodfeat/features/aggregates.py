@@ -327,5 +327,5 @@ class Planner:
             fingerprint = int(((row.view(np.uint64) + (1 << 11)) >> 12) @ self._mixers)
             if fingerprint not in self._seen:
                 self._seen.add(fingerprint)
-                kept.append(place)
+                kept.append(int(place))
         return kept

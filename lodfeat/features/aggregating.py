@@ -232,8 +232,9 @@ class Aggregator:
             sizes = rows.stops - rows.starts  # What a row has depends on the cutoff.
             if (size := int(sizes.sum()) * (BYTES_PER_EDGE + 8 * len(features))) > self.memory:
                 raise OverBudget(
-                    f"Aggregates of aggregates need {size_text(size)} at these cutoffs, and the memory budget "
-                    f"is {size_text(self.memory)}. Pass nested=False (--no-nested), or use fewer cutoffs."
+                    f"Aggregates of aggregates need {size_text(size)} at these cutoffs, and the "
+                    f"memory budget is {size_text(self.memory)}. Pass nested=False (--no-nested), "
+                    "or use fewer cutoffs."
                 )
             rows = rows.unshared()
             entities, places = (

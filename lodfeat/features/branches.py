@@ -1,5 +1,6 @@
 """The walk taken one path at a time, with the rows of each as bags to aggregate."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -93,7 +94,7 @@ class Branch:
         start, made = self._start, []
         level = replace(start.walk.extend(start.level, steps), origins=None)
         bounds = run_bounds(level.paths)
-        for first, stop in zip(bounds, bounds[1:], strict=False):
+        for first, stop in itertools.pairwise(bounds):
             number = int(level.steps[first])
             step = Step(start.walk.graph.predicates[number // 2], bool(number % 2))
             part = level if stop - first == len(level) else level[first:stop]
@@ -124,5 +125,5 @@ def timed_steps(graph: Graph, path: Path) -> list[bool]:
 
 
 def first_many(path: Path) -> int:
-    """In a database, where the first one-to-many step is. A walk's time is its latest from there."""
+    """A database path's first one-to-many step. A walk's time is its latest from there on."""
     return next((place for place, step in enumerate(path) if step.inverse), len(path))

@@ -1,5 +1,6 @@
 """DARA (Alfred and Kazakov, 2007): each related table summed up as a cluster of the entities."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -18,7 +19,8 @@ from lodfeat.features.feature import Feature
 from lodfeat.features.job import Job
 from lodfeat.features.matrices import most_supported, supports, weighted
 from lodfeat.features.path_columns import PathColumns
-from lodfeat.features.patterns import Count, Patterns, row_tables
+from lodfeat.features.patterns import Counter, Patterns, row_tables
+from lodfeat.features.walk import Level
 from lodfeat.graph.arrays import Array, checked, factorize
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
@@ -39,7 +41,7 @@ class DARA(PathPropositionalizer):
         p: How many columns make one pattern.
         bins: A column with more numbers or dates than this has them cut into bins.
         binning: Bins of equal "frequency", or of equal "width".
-        n_clusters: How many clusters a table gives; by default, the number with the best silhouette.
+        n_clusters: The clusters of each table; by default, as many as give the best silhouette.
         random_state: Seeds the clustering.
     """
 
@@ -56,9 +58,10 @@ class DARA(PathPropositionalizer):
         check_choice("binning", self.binning, STRATEGIES)
         if self.n_clusters is not None:
             check_count("n_clusters", self.n_clusters, 1)
-        count: Count = lambda counter, levels: counter.concatenations(
-            levels, _groups(counter.items, job.graph, self.p)
-        )
+
+        def count(counter: Counter, levels: list[Level]) -> Iterator[tuple[Array, csr_matrix]]:
+            return counter.concatenations(levels, _groups(counter.items, job.graph, self.p))
+
         patterns, counts = Patterns.learn(job, self.bins, self.binning, self.language, count, 1)
         items = patterns.items
         row_paths = items.paths.parents[items.path[patterns.first_items()]]

@@ -70,19 +70,10 @@ class Job:
         )
 
     def walk(self, **options: Any) -> Walk:
-        options = {
-            "allowed": self.allowed_steps(),
-            "literals": self.literals,
-            "siblings": self.reach.siblings,
-            "min_support": self.reach.min_support,
-        } | options
-        return Walk(
-            self.graph,
-            self.entities,
-            GrowingPaths(symbol_count(self.graph)),
-            memory=self.memory,
-            **options,
-        )
+        reach, paths = self.reach, GrowingPaths(symbol_count(self.graph))
+        usual: dict[str, Any] = {"allowed": self.allowed_steps(), "literals": self.literals}
+        usual |= {"siblings": reach.siblings, "min_support": reach.min_support}
+        return Walk(self.graph, self.entities, paths, memory=self.memory, **usual | options)
 
     def reachable_tables(self) -> list[Table]:
         """The tables that some path arrives in."""

@@ -1,6 +1,6 @@
 """Leaks: predicates and columns that only restate the label.
 
-A candidate is a path from the entities, of one step or through many-to-one steps. It restates
+A candidate is a path of one step, or one whose earlier steps each lead to one node. It restates
 the label if, by its values or by one threshold, it gives the label with no mistake. The chance
 of that under shuffled labels, times the number of candidates tried, tells a leak from luck.
 """
@@ -8,10 +8,12 @@ of that under shuffled labels, times the number of candidates tried, tells a lea
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.special import gammaln
 
 from lodfeat.errors import LodfeatWarning
@@ -19,13 +21,15 @@ from lodfeat.features.job import Job
 from lodfeat.features.path_columns import end_numbers
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Walk, is_value
-from lodfeat.graph.arrays import Array, changes, factorize, pack, run_bounds
+from lodfeat.graph.arrays import Array, changes, distinct, factorize, pack, run_bounds
 from lodfeat.graph.entities import Entities
 
 NEARLY_ALL = 0.95
 CERTAIN = 1e-6  # A leak is left out if luck would do as well less often than this,
 DOUBTFUL = 1e-2  # and is reported if less often than this.
 MOST_ENTITIES = 20_000  # More would not change a verdict.
+
+Verdict = tuple[int, float]  # how many labels are given, and ln of the chance of that
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,10 @@ class Leak:
     left_out: bool
 
     def __str__(self) -> str:
-        found = f"{self.name} gives the label of {self.covered:,} of {self.entities:,} entities with no mistake"
+        found = f"{self.name} gives the label of {self.covered:,} of {self.entities:,} entities"
         if self.left_out:
-            return f"{found}, so it is left out as a leak. To keep it, pass keep_leaks=True (--keep-leaks)."
-        return f"{found}. If it only restates the label, leave it out with exclude (--exclude)."
+            return f"{found} with no mistake, so it is left out as a leak. --keep-leaks keeps it."
+        return f"{found} with no mistake. If it only restates the label, --exclude it."
 
 
 def without_leaks(job: Job, keep: bool) -> tuple[Job, list[Leak]]:
@@ -58,105 +62,119 @@ def without_leaks(job: Job, keep: bool) -> tuple[Job, list[Leak]]:
 
 
 def find_leaks(job: Job) -> list[Leak]:
-    entities, labels = _labelled(job.entities, job.labels)
-    if len(np.unique(labels)) < 2:
+    entities, labels, classes = _labelled(job.entities, job.labels)
+    if len(classes) < 2:
         return []
-    walk = replace(job, entities=entities).walk(literals="auto", siblings=False, min_support=2)
+    allowed = job.allowed_steps() | np.repeat(job.graph.visible, 2) * (job.reach.then is not None)
+    walk = replace(job, entities=entities).walk(
+        allowed=allowed, literals="auto", siblings=False, min_support=2
+    )
     candidates = list(_candidates(walk, max(job.reach.depth, 1)))
+    nodes = job.graph.nodes.find("<" + pl.Series(list(map(str, classes))) + ">")
     found = []
-    for path, rows, ends in candidates:
-        covered, chance = min(
-            _verdicts(walk, rows, ends, labels), key=lambda verdict: verdict[1], default=(0, 1.0)
-        )
-        chance *= len(candidates)
-        nearly_all = covered >= NEARLY_ALL * len(labels)
+    for path, rows, holders, ends in candidates:
+        verdicts = [
+            *_by_one_value(walk, holders, ends, labels),
+            *_by_markers(rows, holders, ends, labels),
+            *_by_name(holders, ends, labels, nodes),
+        ]
+        nearly_all = [verdict for verdict in verdicts if verdict[0] >= NEARLY_ALL * len(labels)]
+        covered, luck = min(nearly_all or verdicts, key=lambda v: v[1], default=(0, 0.0))
+        chance = float(np.exp(min(luck, 0))) * len(candidates)
         if chance < (DOUBTFUL if nearly_all else CERTAIN):
             steps = walk.steps(path)
             vocabulary = Vocabulary.of(job.graph, [predicate for predicate, _ in steps])
             name = "/".join(vocabulary.step_name(*step) for step in steps)
-            found.append(
-                (
-                    steps,
-                    Leak(
-                        steps[-1][0],
-                        name,
-                        covered,
-                        len(labels),
-                        chance,
-                        nearly_all and chance < CERTAIN,
-                    ),
-                )
-            )
+            left_out = bool(nearly_all) and chance < CERTAIN
+            found.append((steps, Leak(steps[-1][0], name, covered, len(labels), chance, left_out)))
     # What lies beyond a leak goes with it, and may be harmless on other paths.
     leaking = [steps for steps, _ in found]
     return [
-        leak
-        for steps, leak in found
-        if not any(steps[:length] in leaking for length in range(1, len(steps)))
+        leak for steps, leak in found if not any(steps[:n] in leaking for n in range(1, len(steps)))
     ]
 
 
-def _labelled(entities: Entities, labels: Any) -> tuple[Entities, Array]:
-    """One labelled row of each entity, as its rows would not be independent, and label codes."""
-    codes = pd.factorize(pd.Series(np.asarray(labels)), sort=False)[0]
-    if pd.api.types.is_numeric_dtype(np.asarray(labels)):
-        codes = pd.factorize(np.asarray(labels), sort=True)[0]
-    rows = np.random.default_rng(0).permutation(
-        np.flatnonzero((codes >= 0) & (entities.nodes >= 0))
-    )
+def _labelled(entities: Entities, labels: Any) -> tuple[Entities, Array, Array]:
+    """One labelled row of each entity, as its rows are not independent; their codes; the classes."""
+    labels = np.asarray(labels)
+    rows = np.flatnonzero(pd.notna(labels) & (entities.nodes >= 0))
+    rows = np.random.default_rng(0).permutation(rows)
     _, first = np.unique(entities.nodes[rows], return_index=True)
     rows = np.sort(rows[np.sort(first)[:MOST_ENTITIES]])
-    return entities[rows], codes[rows]
+    return entities[rows], *pd.factorize(labels[rows], sort=labels.dtype.kind in "iuf")
 
 
-def _candidates(walk: Walk, depth: int) -> Iterator[tuple[int, Array, Array]]:
-    """Each path that nearly all its entities have one value of: those entities, and the values."""
-    level, free = walk.start(), bool(walk.graph.rows)
-    for length in range(depth + free):
+def _candidates(walk: Walk, depth: int) -> Iterator[tuple[int, Array, Array, Array]]:
+    """Each path, the entities that have it, and the (entity, value) pairs at its end."""
+    level, graph = walk.start(), walk.graph
+    for length in range(depth + bool(graph.rows)):
         level = walk.extend(
-            level, np.repeat(walk.graph.links.sizes == 0, 2) if length == depth else None
+            level, np.repeat(graph.links.sizes == 0, 2) if length == depth else None
         )
-        to_one = np.zeros(len(level), bool)
-        bounds = run_bounds(level.paths)
-        shown = is_value(walk.graph, level)
-        for start, stop in zip(bounds, bounds[1:], strict=False):
+        to_one, shown = np.zeros(len(level), bool), is_value(graph, level)
+        for start, stop in pairwise(run_bounds(level.paths)):
             span = level.reach.indptr[start : stop + 1]
             rows = level.reach.indices[span[0] : span[-1]]
-            alone = np.bincount(rows)[rows] == 1
-            if alone.sum() >= NEARLY_ALL * len(np.unique(rows)) > 0:
-                to_one[start:stop] = True
-                states = np.repeat(np.arange(start, stop), np.diff(span))
-                kept = alone & shown[states]
-                yield int(level.paths[start]), rows[kept], level.ends[states[kept]]
+            states = np.repeat(np.arange(start, stop), np.diff(span))
+            counts = np.bincount(rows)
+            to_one[start:stop] = (counts == 1).sum() >= NEARLY_ALL * np.count_nonzero(counts)
+            kept = shown[states]
+            yield (
+                int(level.paths[start]),
+                np.flatnonzero(counts),
+                rows[kept],
+                level.ends[states[kept]],
+            )
         level = level[to_one]
 
 
-def _verdicts(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterator[tuple[int, float]]:
-    """For each way in which the values give the labels: how many, and the chance of that."""
-    own = labels[rows]
-    classes = np.bincount(own)
-    if np.count_nonzero(classes) < 2:
+def _by_one_value(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterator[Verdict]:
+    """Where entities have one value: each value has one label, or thresholds part the labels."""
+    alone = np.bincount(rows)[rows] == 1
+    own, ends = labels[rows[alone]], ends[alone]
+    sizes = np.bincount(own)
+    if (kinds := np.count_nonzero(sizes)) < 2 or len(own) < NEARLY_ALL * len(distinct(rows)):
         return
-    orders = gammaln(len(own) + 1) - gammaln(classes + 1).sum()  # ln of the ways to deal the labels
     values, value = factorize(ends)
-    if len(factorize(pack(value, own, len(classes)))[0]) == len(values):
-        # A value that one entity has to itself would fit any label, so it shows nothing.
-        shared = np.bincount(value)[value] > 1
-        if 2 * shared.sum() >= len(own) and len(np.unique(own[shared])) > 1:
-            yield len(own), _purity_chance(classes, np.bincount(value))
-    numbers = end_numbers(walk.graph, ends)
-    if not np.isnan(numbers).any():
-        order = np.lexsort((own, numbers))
-        runs = changes(own[order])
-        kinds = np.count_nonzero(classes)
-        in_order = abs(np.sign(np.diff(own[order][runs])).sum()) == kinds - 1
-        if runs.sum() == kinds and in_order and changes(numbers[order])[runs].all():
-            yield len(own), float(2 * np.exp(-orders))
+    if len(distinct(pack(value, own, len(sizes)))) > len(values):
+        return
+    groups = np.bincount(value)
+    # A value that one entity has to itself would fit any label, so it shows nothing.
+    if 2 * len(shared := own[groups[value] > 1]) >= len(own) and len(distinct(shared)) > 1:
+        members, repeats = np.unique(groups, return_counts=True)
+        shares = np.log(sizes[sizes > 0] / len(own))
+        yield len(own), float(np.logaddexp.reduce(members[:, None] * shares, axis=1) @ repeats)
+    if not np.isnan(numbers := end_numbers(walk.graph, ends)).any():
+        steps = np.diff((ordered := own[np.argsort(numbers)])[changes(ordered)])
+        if len(steps) == kinds - 1 and ((steps > 0).all() or (steps < 0).all()):
+            yield len(own), float(np.log(2) - _log_orders(sizes))
 
 
-def _purity_chance(classes: Array, groups: Array) -> float:
-    """At most the chance that every group has one label, if labels were drawn by their shares."""
-    shares = classes[classes > 0] / classes.sum()
-    sizes, repeats = np.unique(groups[groups > 1], return_counts=True)
-    logs = np.logaddexp.reduce(sizes[:, None] * np.log(shares), axis=1)
-    return float(np.exp(logs @ repeats))
+def _by_markers(having: Array, rows: Array, ends: Array, labels: Array) -> Iterator[Verdict]:
+    """Every class, or all but one, is marked by a value of its own, or by having any at all."""
+    sizes = np.bincount(labels)
+    _, value = factorize(np.append(ends + 1, np.zeros(len(having), int)))
+    pairs, held = np.unique(
+        pack(value, labels[np.append(rows, having)], len(sizes)), return_counts=True
+    )
+    value, label = np.divmod(pairs, len(sizes))
+    pure = np.bincount(value)[value] == 1
+    marked = np.zeros(len(sizes), int)
+    np.maximum.at(marked, label[pure], held[pure])
+    # The unmarked entities get the label of the one class among them, which is no mistake.
+    covered = len(labels) if np.count_nonzero(sizes - marked) == 1 else int(marked.sum())
+    if covered >= NEARLY_ALL * len(labels):
+        tries = np.count_nonzero(marked) * np.log(value.max() + 1)
+        yield covered, float(tries + _log_orders(sizes - marked) - _log_orders(sizes))
+
+
+def _by_name(rows: Array, ends: Array, labels: Array, nodes: Array) -> Iterator[Verdict]:
+    """The labels are nodes, and an entity that leads to one of them leads to its own."""
+    rows, ends = (part[np.isin(ends, nodes)] for part in (rows, ends))
+    if len(rows) and (nodes[labels[rows]] == ends).all():
+        yield len(rows), float(np.log(np.bincount(labels)[labels[rows]] / len(labels)).sum())
+
+
+def _log_orders(sizes: Array) -> float:
+    """ln of the number of ways to deal out labels that come in classes of these sizes."""
+    return float(gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum())

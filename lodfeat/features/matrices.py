@@ -47,7 +47,7 @@ def spread(matrix: csr_matrix, rows: Array, height: int) -> csr_matrix:
 
 
 def weighted(counts: csr_matrix, weighting: str, entities: int, support: Array) -> csr_matrix:
-    """Counts, entities × columns, made "binary" or "tfidf" in place: count × ln(entities / support)."""
+    """Counts made "binary" in place, or "tfidf": count × ln(entities / support)."""
     if weighting == "binary":
         counts.data = np.ones(counts.nnz, np.float32)
     elif weighting == "tfidf":

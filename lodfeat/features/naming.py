@@ -14,10 +14,16 @@ def interval_names(low: pl.Series, high: pl.Series, dates: pl.Series) -> pl.Seri
         pl.when("dates").then(date_text(pl.when("dates").then(side))).otherwise(number_text(side))
         for side in (pl.col("low"), pl.col("high"))
     )
-    name = pl.when(pl.col("low") == pl.col("high")).then(" = " + start)
-    name = name.when(pl.col("low").is_infinite()).then(" < " + end)
-    name = name.when(pl.col("high").is_infinite()).then(" >= " + start)
-    return frame.select(name.otherwise(" in [" + start + ", " + end + ")")).to_series()
+    name = (
+        pl.when(pl.col("low") == pl.col("high"))
+        .then(" = " + start)
+        .when(pl.col("low").is_infinite())
+        .then(" < " + end)
+        .when(pl.col("high").is_infinite())
+        .then(" >= " + start)
+        .otherwise(" in [" + start + ", " + end + ")")
+    )
+    return frame.select(name).to_series()
 
 
 def made_unique(names: pl.Series, joint: str = " #") -> pl.Series:

@@ -99,7 +99,10 @@ class PathColumns(Columns):
         """A walk that follows only the paths of these columns."""
         paths, allowed = self.bind(graph).paths, np.zeros(2 * len(graph.predicates), bool)
         allowed[paths.symbols[(paths.symbols >= 0) & (paths.symbols < len(allowed))]] = True
-        options = {"counts": self._needs_counts, "keep_nodes": self.reading.keep_nodes}
+        options: dict[str, Any] = {
+            "counts": self._needs_counts,
+            "keep_nodes": self.reading.keep_nodes,
+        }
         return Walk(graph, entities, paths, allowed, memory, self.reading.literals, **options)
 
     def compute(self, graph: Graph, entities: Entities, memory: int) -> Any:

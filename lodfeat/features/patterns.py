@@ -1,5 +1,6 @@
 """Patterns: items that one row has together. Wordification's n-grams and DARA's are such."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ Tree = GrowingPaths | FixedPaths
 
 @dataclass(frozen=True)
 class Counter:
-    """Counts the patterns of a walk's rows. A pattern is a path in a tree whose symbols are items."""
+    """Counts the patterns of a walk's rows. Each is a path in a tree whose symbols are items."""
 
     graph: Graph
     entities: Entities
@@ -36,8 +37,8 @@ class Counter:
     min_support: int = 1
 
     def grams(self, levels: list[Level], longest: int) -> Iterator[tuple[Array, csr_matrix]]:
-        """Patterns and their counts per entity, for each choice of up to `longest` items of a row."""
-        for rows, level in zip(levels, levels[1:], strict=False):
+        """Patterns and their counts, for each choice of up to `longest` items of a row."""
+        for rows, level in itertools.pairwise(levels):
             states, item = self.items.bind(self.graph).locate(level)
             found, counts = merge(item, states, level.reach)
             single = self.tree.children(np.zeros_like(found), found)
@@ -56,8 +57,9 @@ class Counter:
             sizes = np.where(patterns < 0, 0, held.indptr[row + 1] - last - 1)
             if (size := int(sizes.sum()) * 2 * BYTES_PER_EDGE) > self.memory:
                 raise OverBudget(
-                    f"The n-grams need {size_text(size)}, and the memory budget is {size_text(self.memory)}. "
-                    "Lower ngrams or depth, raise min_support, or exclude some columns."
+                    f"The n-grams need {size_text(size)}, and the memory budget is "
+                    f"{size_text(self.memory)}. Lower ngrams or depth, raise min_support, or "
+                    "exclude some columns."
                 )
             last, row, weights = (
                 ranges(last + 1, sizes),
@@ -75,7 +77,7 @@ class Counter:
         self, levels: list[Level], group: Array
     ) -> Iterator[tuple[Array, csr_matrix]]:
         """Patterns and their counts, for all the items that a row has in each group of items."""
-        for rows, level in zip(levels, levels[1:], strict=False):
+        for rows, level in itertools.pairwise(levels):
             held = self._held(level)
             row = owners(np.diff(held.indptr))
             _, order = sort_keys(row * (int(group.max(initial=0)) + 1) + group[held.indices])
@@ -93,7 +95,7 @@ class Counter:
             yield found[frequent], counts[frequent]
 
     def _held(self, level: Level) -> csr_matrix:
-        """The rows before a level × their items. A row that another refers to is not one of those."""
+        """The rows before a level × their items, which leaves out the rows that they refer to."""
         assert level.origins is not None
         states, item = self.items.bind(self.graph).locate(level)
         own = level.ends[states] >= (len(self.graph.nodes) if self.graph.rows else 0)

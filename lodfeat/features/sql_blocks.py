@@ -102,7 +102,7 @@ class Block:
         """The keys, and a column `f<n>` for each feature."""
         cells: dict[str, str] = {}
         windows: dict[str, str] = {}
-        totals = []
+        totals: list[str] = []
         for feature in self.features:
             cell = cells.setdefault(self._cell(feature), f"x{len(cells)}")
             totals.append(f"{self._total(feature, cell, windows)} AS f{len(totals)}")
@@ -164,7 +164,8 @@ class Block:
         ]
         if self.context.cutoffs is not None and (time := self._time(alias)):
             tests.append(f"{time} < {cutoff}")
-        return f"{kind} {self.dialect.identifier(alias.table.name)} AS {alias.name} ON {' AND '.join(tests)}"
+        table = self.dialect.identifier(alias.table.name)
+        return f"{kind} {table} AS {alias.name} ON {' AND '.join(tests)}"
 
     def _time(self, alias: Alias) -> str | None:
         column = self.context.graph.time_columns.get(alias.table.name)
@@ -189,7 +190,8 @@ class Block:
         if feature.test:
             tests.append(self._test(row, column, feature.test))
         if feature.function == "share":
-            return f"CASE WHEN {tests[0]} THEN 1e0 WHEN {row.value(column) if column else 1} IS NOT NULL THEN 0e0 END"
+            held = row.value(column) if column else 1
+            return f"CASE WHEN {tests[0]} THEN 1e0 WHEN {held} IS NOT NULL THEN 0e0 END"
         if feature.test or not (column or feature.function in ("value", "distinct")):
             value = "1"
         elif column is None:
@@ -238,11 +240,13 @@ class Block:
             value = alias.table.rows[column][int(node) - self.rows.first[alias.table.name]]
             if alias.table.rows.schema[column].is_temporal():
                 tests.append(
-                    f"{alias.moment(column)} = {self.dialect.day.format(self.dialect.string(str(value)))}"
+                    f"{alias.moment(column)} = "
+                    f"{self.dialect.day.format(self.dialect.string(str(value)))}"
                 )
             else:
                 tests.append(
-                    f"{alias.cell(column)} = {self.dialect.string(value) if isinstance(value, str) else value}"
+                    f"{alias.cell(column)} = "
+                    f"{self.dialect.string(value) if isinstance(value, str) else value}"
                 )
         return " AND ".join(tests)
 
@@ -288,7 +292,8 @@ class Block:
             case "trend":
                 days = f"({t} - {over(f'AVG({t})')}) / {DAY}"
                 shifted = f"({x} - {over(f'AVG(CASE WHEN t IS NOT NULL THEN {x} END)')})"
-                return f"CASE WHEN MIN({t}) < MAX({t}) THEN SUM({days} * {shifted}) / SUM({days} * {days}) END"
+                slope = f"SUM({days} * {shifted}) / SUM({days} * {days})"
+                return f"CASE WHEN MIN({t}) < MAX({t}) THEN {slope} END"
         return f"{_PLAIN[function]}({x})"
 
 
@@ -310,7 +315,8 @@ def entities_sql(context: Context, dialect: Dialect) -> str:
         listed = ", ".join(f"('{text}')" for text in texts)
         moment = dialect.day.format("c.cutoff")
         cutoff = "c.cutoff" if dialect.name == "sqlite" else moment
-        source += f"\nCROSS JOIN (WITH cutoffs (cutoff) AS (VALUES {listed}) SELECT cutoff FROM cutoffs) AS c"
+        values = f"WITH cutoffs (cutoff) AS (VALUES {listed}) SELECT cutoff FROM cutoffs"
+        source += f"\nCROSS JOIN ({values}) AS c"
     return select([f"{cutoff} AS lodfeat_cutoff", f"{moment} AS lodfeat_moment", "t.*"], source)
 
 

@@ -210,8 +210,9 @@ class Walk:
         )
         raise OverBudget(
             f"The walk needs {size_text(self._spent + total)}, and the memory budget is "
-            f"{size_text(self.memory)}. The path {name or 'from the entities'} grows most ({share:.0%} of "
-            f"this level). {remedy} depth, or raise min_support or memory (--depth, --min-support, --memory)."
+            f"{size_text(self.memory)}. The path {name or 'from the entities'} grows most "
+            f"({share:.0%} of this level). {remedy} depth, or raise min_support or memory "
+            "(--depth, --min-support, --memory)."
         )
 
 

@@ -63,7 +63,7 @@ class Edges:
         return self.subjects[span], self.objects[span]
 
     def join(self, predicate: int, nodes: Array) -> tuple[Array, Array]:
-        """For each edge of `predicate` that leaves one of `nodes`: that node's place, and the object."""
+        """For each edge of `predicate` from one of `nodes`: that node's place, and the object."""
         subjects, objects = self.of(predicate)
         nodes = nodes.astype(subjects.dtype)  # or NumPy would convert all the subjects
         starts = np.searchsorted(subjects, nodes)

@@ -62,7 +62,7 @@ def entity_columns(entities: Any) -> tuple[pl.Series, pl.Series | None]:
 
 
 def find_entities(graph: Graph, names: pl.Series) -> Array:
-    """The node of each name, or -1. A name is an IRI in any spelling, or a key of the target table."""
+    """The node of each IRI, in any spelling, or of each key of the target table; or -1."""
     if graph.rows and graph.table:
         nodes = graph.rows.find_keys(graph.rows.table(graph.table), names)
         if (nodes >= 0).all() or names.dtype != pl.String:
@@ -112,7 +112,8 @@ def view_cutoffs(graph: Graph, nodes: Array) -> Array:
         ]
         raise LodfeatError(
             f"{graph.table}.{graph.cutoff} is empty in {counted(len(undated), 'row')}, such as "
-            f"{key}, and every entity needs a cutoff. Fill it in, or list the other rows as entities."
+            f"{key}, and every entity needs a cutoff. Fill it in, or list the other rows as "
+            "entities."
         )
     return cutoffs
 
@@ -121,7 +122,7 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if hasattr(values, "iloc") and values.dtype != object:
-        return pl.from_pandas(values.reset_index(drop=True))
+        return pl.Series(values.reset_index(drop=True))
     if isinstance(values, np.ndarray) and values.dtype.kind in "iufUM":
         return pl.Series(values)
     # rdflib's terms are subclasses of str, and a missing value may be NaN.

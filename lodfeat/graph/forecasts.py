@@ -41,8 +41,8 @@ def regular_cutoffs(view: Graph, nodes: Array, every: str) -> tuple[Array, Array
     cutoffs = seconds(series if view.cutoff else series[1:]).to_numpy()
     if len(cutoffs) * len(nodes) > MOST_ROWS:
         raise LodfeatError(
-            f"{len(cutoffs):,} cutoffs for {len(nodes):,} entities are more than {MOST_ROWS:,} rows. "
-            "Use a longer cutoff_every, or a later first cutoff."
+            f"{len(cutoffs):,} cutoffs for {len(nodes):,} entities are more than {MOST_ROWS:,} "
+            "rows. Use a longer cutoff_every, or a later first cutoff."
         )
     nodes, cutoffs = np.repeat(nodes, len(cutoffs)), np.tile(cutoffs, len(nodes))
     exists = times[nodes] < cutoffs

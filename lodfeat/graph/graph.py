@@ -58,7 +58,8 @@ class Graph:
             tables = counted(len(self.rows.database.tables), "table")
             return f"<Graph of {tables}, {counted(len(self.nodes), 'row')}>"
         predicates = counted(int(self.visible.sum()), "predicate")
-        return f"<Graph of {counted(len(self), 'triple')}, {counted(len(self.nodes), 'node')}, {predicates}>"
+        nodes = counted(len(self.nodes), "node")
+        return f"<Graph of {counted(len(self), 'triple')}, {nodes}, {predicates}>"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

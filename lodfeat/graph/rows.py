@@ -83,6 +83,11 @@ class Rows:
         tables = self.database.tables
         return tables[_spelled(name, list(tables), "The database has no table")]
 
+    def is_unread(self, name: str) -> bool:
+        """Whether a name means a table that was not needed, or a column of one."""
+        unread = {table.lower() for table in self.database.unread}
+        return not unread.isdisjoint([name.lower(), name.lower().rpartition(".")[0]])
+
     def column(self, table: Table, name: str) -> pl.Series:
         name = name if name in table.rows.columns else name.removeprefix(f"{table.name}.")
         return table.rows[_spelled(name, table.rows.columns, f'Table "{table.name}" has no column')]
@@ -162,7 +167,7 @@ class Rows:
                 raise LodfeatError(
                     f'Several tables have a column "{name}". Give one of: {listing(names)}.'
                 )
-        if check and not names:
+        if check and not names and not self.is_unread(name):
             raise LodfeatError(
                 f'The database has no table or column "{name}". {did_you_mean(name, by_name)}'
             )

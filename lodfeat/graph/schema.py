@@ -40,3 +40,4 @@ class Database:
     foreign_keys: tuple[ForeignKey, ...]
     dialect: str  # sqlite, duckdb, postgresql or mysql; duckdb for files and frames
     time_columns: Mapping[str, str | None] = field(default_factory=dict)  # None: timeless
+    unread: frozenset[str] = frozenset()  # tables that were not needed

@@ -81,13 +81,15 @@ def check_time_columns(rows: "Rows", stated: Mapping[str, str | None]) -> dict[s
     """Time columns by table, with both spelled as in the database. None stands for timeless."""
     checked: dict[str, str | None] = {}
     for name, column_name in stated.items():
+        if rows.is_unread(name):
+            continue
         table = rows.table(name)
         column = None if column_name is None else rows.column(table, column_name)
         if column is not None and not column.dtype.is_temporal() and column.count():
             raise LodfeatError(
-                f"{table.name}.{column.name} holds no dates, so it cannot be a time column. The date "
-                f"columns of {table.name} are: {listing(date_columns(table)) or 'none'}. "
-                "A schema file can give a column's type and date format."
+                f"{table.name}.{column.name} holds no dates, so it cannot be a time column. The "
+                f"date columns of {table.name} are: {listing(date_columns(table)) or 'none'}. A "
+                "schema file can give a column's type and date format."
             )
         checked[table.name] = None if column is None else column.name
     return checked
@@ -115,6 +117,7 @@ def require_time_columns(tables: list["Table"], time_columns: Mapping[str, str |
             for t in unstated
         )
         raise LodfeatError(
-            f"With a cutoff, each table that has dates needs a time column, or to be stated timeless. "
-            f"Choose: {choices}. In Python, pass time_columns={{table: column or None}} to load."
+            "With a cutoff, each table that has dates needs a time column, or to be stated "
+            f"timeless. Choose: {choices}. In Python, pass time_columns={{table: column or None}} "
+            "to load."
         )

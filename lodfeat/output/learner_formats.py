@@ -37,7 +37,8 @@ def write_arff(
         _arff_label(one, classes) for one in label
     ]
     names = _arff_quoted(pl.Series([path.stem, *(column.name for column in columns)]))
-    lines, cells = [f"@relation {names[0]}", ""], []
+    lines = [f"@relation {names[0]}", ""]
+    cells: list[pl.Series] = []
     for name, column in zip(names[1:], columns, strict=True):
         declared = "numeric"
         if isinstance(column.dtype, pl.Enum):

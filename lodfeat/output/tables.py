@@ -1,8 +1,9 @@
 """Feature tables as files, in the format that the suffix names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,10 @@ from lodfeat.memory import budget
 from lodfeat.output.learner_formats import write_arff, write_svm
 
 DENSE = (".csv", ".tsv", ".parquet", ".arff")
-SPARSE = (".npz", ".svm")
+DOCUMENTS = ".txt"
+SPARSE = (".npz", ".svm", DOCUMENTS)
+
+Writer = Callable[[IO[bytes]], None]
 
 
 def layout_for(path: PathLike) -> str:
@@ -44,80 +48,65 @@ def write_table(
     A dense format has the entities, the `kept` columns, the features and the labels side by
     side. Beside a sparse one go `<stem>.names.txt`, and the other columns as `<stem>.rows.csv`.
     """
-    path, dense = Path(path), layout_for(path) == "nominal"
-    suffix, names = path.suffix.lower(), features.features_.names
+    path, is_dense = Path(path), layout_for(path) == "nominal"
+    suffix, names, classes = path.suffix.lower(), features.features_.names, features.label_values_
     given = (
         entities if isinstance(entities, pd.DataFrame) else pd.DataFrame({"entity": list(entities)})
     )
-    rows = [_whole_days(column) for column in pl.from_pandas(given)]
-    others = list(kept) if kept is not None else []
+    keys = [_whole_days(column) for column in pl.from_pandas(given)]
+    others = [] if kept is None else kept.get_columns()
     label = [] if labels is None else [_label(labels)]
-    if not dense:
-        return _write_sparse(
-            path,
-            _matrix(table, path),
-            names,
-            _frame(rows + others + label),
-            label,
-            features.label_values_,
-        )
+    if suffix == DOCUMENTS:
+        if not hasattr(features, "documents"):
+            raise LodfeatError(f"{path} would hold documents, which only wordification makes.")
+        lines = pl.Series(features.documents(entities))
+        return _write_apart(path, partial(_write_lines, lines), names, keys + others + label)
+    if not is_dense:
+        matrix = _matrix(table, path)
+        write: Writer = partial(save_npz, matrix=matrix, compressed=False)
+        if suffix == ".svm":
+            write = partial(
+                write_svm, matrix=matrix, labels=label[0] if label else None, classes=classes
+            )
+        return _write_apart(path, write, names, keys + others + label)
 
-    check_dense(*table.shape, 2 if table.shape[1] > 1000 else 8, budget(features.memory))
-    # A feature gives way where its name is that of another column.
-    headers = made_unique(
-        pl.concat([pl.Series([column.name for column in rows + label + others]), names])
-    )
-    first = len(rows + label + others)
-    columns = [
-        column.alias(name)
-        for column, name in zip(rows + label + others + _columns(table), headers, strict=True)
-    ]
-    rows, label, others = (
-        columns[: len(rows)],
-        columns[len(rows) : len(rows + label)],
-        columns[len(rows + label) : first],
+    check_dense(len(given), len(names), 3 if len(names) > 1000 else 16, budget(features.memory))
+    made = _columns(table)
+    if not isinstance(table, pd.DataFrame):  # Clusters are numbered, but they are no amounts.
+        for place, categories in getattr(features.columns_, "categories", {}).items():
+            made[place] = made[place].cast(pl.Int64).cast(pl.String).cast(pl.Enum(categories))
+    keys, label, others, made = _named_apart(
+        keys, label, others, list(map(pl.Series.alias, made, names))
     )
     if suffix == ".arff":
-        write_arff(
-            path, pl.DataFrame(rows), others + columns[first:], label, features.label_values_
-        )
+        write_arff(path, pl.DataFrame(keys), others + made, label, classes)
     elif suffix == ".parquet":
         with writing(path) as scratch:
-            pl.DataFrame(rows + others + columns[first:] + label).write_parquet(
-                scratch, statistics=False
-            )
+            pl.DataFrame(keys + others + made + label).write_parquet(scratch, statistics=False)
     else:
         write_csv(
-            pl.DataFrame(rows + others + columns[first:] + label),
-            path,
-            "\t" if suffix == ".tsv" else ",",
+            pl.DataFrame(keys + others + made + label), path, "\t" if suffix == ".tsv" else ","
         )
     return [path]
 
 
-def _write_sparse(
-    path: Path,
-    matrix: csr_matrix,
-    names: pl.Series,
-    rows: pl.DataFrame,
-    label: list[pl.Series],
-    classes: Sequence[str],
-) -> list[Path]:
+def _write_apart(path: Path, write: Writer, names: pl.Series, rows: list[pl.Series]) -> list[Path]:
     names_path, rows_path = path.with_suffix(".names.txt"), path.with_suffix(".rows.csv")
     with (
         writing(path) as scratch,
         writing(names_path) as names_scratch,
         writing(rows_path) as rows_scratch,
     ):
-        with scratch.open("wb") as stream:
-            if path.suffix.lower() == ".npz":
-                save_npz(stream, matrix, compressed=False)
-            else:
-                write_svm(stream, matrix, label[0] if label else None, classes)
-        lines = names.str.replace_many({"\n": " ", "\r": " "}).to_frame("name")
-        lines.write_csv(names_scratch, include_header=False, quote_style="never")
-        write_csv(rows, rows_scratch)
+        with scratch.open("wb") as stream, names_scratch.open("wb") as names_stream:
+            write(stream)
+            _write_lines(names, names_stream)
+        write_csv(pl.DataFrame(*_named_apart(rows)), rows_scratch)
     return [path, names_path, rows_path]
+
+
+def _write_lines(lines: pl.Series, stream: IO[bytes]) -> None:
+    frame = lines.str.replace_many({"\n": " ", "\r": " "}).to_frame("line")
+    frame.write_csv(stream, include_header=False, quote_style="never")
 
 
 def _matrix(table: Any, path: Path) -> csr_matrix:
@@ -163,7 +152,7 @@ def _enum(values: pd.Categorical) -> pl.Series:
 
 def _label(labels: Any) -> pl.Series:
     series = pd.Series(labels)
-    return pl.from_pandas(series).alias(str(series.name or "label"))
+    return pl.Series(series).alias(str(series.name or "label"))
 
 
 def _whole_days(column: pl.Series) -> pl.Series:
@@ -173,6 +162,7 @@ def _whole_days(column: pl.Series) -> pl.Series:
     return column
 
 
-def _frame(columns: list[pl.Series]) -> pl.DataFrame:
-    names = made_unique(pl.Series([column.name for column in columns]))
-    return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+def _named_apart(*groups: list[pl.Series]) -> list[list[pl.Series]]:
+    """The columns, with a number after the name of any that an earlier one has too."""
+    names = iter(made_unique(pl.Series([column.name for group in groups for column in group])))
+    return [[column.alias(next(names)) for column in group] for group in groups]

@@ -112,7 +112,8 @@ def read_database(
             name, frame, key, name in inferred, tuple(filter(loose.__contains__, frame.columns))
         )
     times = {name: column for name, column in stated.time_columns.items() if name in built}
-    return Database(built, tuple(foreign), catalog.dialect, times)
+    unread = frozenset(catalog.tables) - built.keys()
+    return Database(built, tuple(foreign), catalog.dialect, times, unread)
 
 
 def _chosen(catalog: Catalog, tables: Iterable[str] | None, around: str | None) -> list[str]:

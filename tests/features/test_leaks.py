@@ -1,0 +1,106 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lodfeat
+from lodfeat import BinaryVector, LodfeatWarning
+
+
+def leaks(features, entities, labels):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LodfeatWarning)
+        return {leak.name: leak.left_out for leak in features.fit(entities, labels).leaks_}
+
+
+def table_task(rows, **columns):
+    return lodfeat.load({"t": pd.DataFrame({"id": range(rows), **columns})}).target("t", "y")
+
+
+def test_a_column_that_restates_the_label_is_left_out_and_named():
+    random = np.random.default_rng(0)
+    score, a, b = random.normal(size=(3, 200))
+    y = (score > 0.3).astype(int)
+    strong = np.where(np.arange(200) < 4, 1 - y, y)
+    graph, rows, labels = table_task(
+        200,
+        y=y,
+        score=score,
+        word=np.array(["no", "yes"])[y],
+        strong=strong,
+        a=a,
+        b=b,
+        name=[f"n{n}" for n in range(200)],
+    )
+    features = BinaryVector(graph)
+    with pytest.warns(LodfeatWarning, match="gives the label of 200 of 200"):
+        features.fit(rows, labels)
+    assert set(features.describe()["path"]) == {"a", "b", "strong"}
+    assert features.left_out() == ["t.score", "t.word", "t.y"]
+    assert (
+        "word = yes"
+        in features.set_params(keep_leaks=True).fit(rows, labels).get_feature_names_out()
+    )
+
+
+def test_a_rule_of_several_conditions_is_no_leak():
+    a, b = np.random.default_rng(0).normal(size=(2, 300))
+    graph, rows, labels = table_task(300, y=(a > 0) & (b > 0), a=a, b=b)
+    assert leaks(BinaryVector(graph), rows, labels) == {}
+
+
+def test_too_few_entities_to_tell_are_only_reported():
+    graph, rows, labels = table_task(14, y=[0, 1] * 7, copy=["a", "b"] * 7)
+    assert leaks(BinaryVector(graph), rows, labels) == {"copy": False}
+
+
+def test_an_amount_restated_in_another_unit_is_a_leak():
+    price = np.random.default_rng(0).random(50)
+    graph, rows, labels = table_task(50, y=price, cents=100 * price, size=price + price[::-1])
+    assert leaks(BinaryVector(graph), rows, labels) == {"cents": True}
+
+
+def test_a_copy_in_a_related_table_is_found():
+    y = np.arange(80) % 2
+    tables = {
+        "users": pd.DataFrame({"id": range(80), "y": y}),
+        "accounts": pd.DataFrame({"user_id": range(80), "closed": y == 1}),
+    }
+    graph, users, labels = lodfeat.load(tables).target("users", "y")
+    assert leaks(BinaryVector(graph), users, labels) == {"accounts/closed": True}
+
+
+def test_the_known_leaks_of_real_data(shared):
+    for name, file, entity, label, expected in [
+        (
+            "aifb",
+            "aifb.n3.gz",
+            "person",
+            "label_affiliation",
+            {"affiliation": True, "^member": False},
+        ),
+        ("mutag", "mutag.nt.gz", "bond", "label_mutagenic", {"isMutagenic": True}),
+    ]:
+        graph = lodfeat.load(shared / "graphs" / name / file)
+        train = pd.read_csv(shared / "graphs" / name / "train.tsv", sep="\t")
+        assert leaks(BinaryVector(graph, direction="both"), train[entity], train[label]) == expected
+    for name in ("mutagenesis42", "mutagenesis188"):
+        graph, drugs, active = lodfeat.load(shared / "databases" / name / f"{name}.sqlite").target(
+            "drugs", "active"
+        )
+        assert leaks(BinaryVector(graph), drugs, active) == {"act": True}
+        assert leaks(BinaryVector(graph), drugs, active.sample(frac=1, random_state=0)) == {}
+
+
+def test_having_a_value_at_all_can_be_a_leak():
+    y = np.arange(80) % 4 == 0
+    graph, rows, labels = table_task(80, y=y, refund=np.where(y, np.arange(80) / 7, np.nan))
+    assert leaks(BinaryVector(graph), rows, labels) == {"refund": True}
+
+
+def test_one_value_among_several_can_be_a_leak(turtle):
+    graph = turtle("".join(f":e{n} a :Thing, :Kind{n % 5}, :Class{n % 3} ." for n in range(60)))
+    entities, labels = [f":e{n}" for n in range(60)], ["x", "y", "z"] * 20
+    assert leaks(lodfeat.Types(graph), entities, labels) == {"rdf:type": True}
+    assert leaks(BinaryVector(graph), entities, [n % 2 for n in range(60)]) == {}
