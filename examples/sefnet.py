@@ -9,7 +9,7 @@ data = Path(__file__).parent / "data"
 net = SeFNet()  # With no ontology given, the starter ontology.
 net.add("clinic", data / "clinic.csv", dictionary=data / "clinic.dictionary.csv")
 net.add("screening", data / "screening.csv")
-net.add("borrowers", data / "borrowers.csv")
+net.add("lending", data / "lending.csv")
 
 print(net.doss().round(2), net.coverage().round(2), sep="\n\n", end="\n\n")
 

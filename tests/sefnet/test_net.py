@@ -24,7 +24,7 @@ STAFF = "http://example.org/staff/"
 def example(**options):
     net = SeFNet(**options)
     net.add("clinic", DATA / "clinic.csv", dictionary=DATA / "clinic.dictionary.csv")
-    return net.add("screening", DATA / "screening.csv").add("borrowers", DATA / "borrowers.csv")
+    return net.add("screening", DATA / "screening.csv").add("lending", DATA / "lending.csv")
 
 
 @pytest.fixture(scope="module")
@@ -35,16 +35,16 @@ def net():
 def test_nearest_weights_and_coverage(net):
     nearest, doss = net.nearest("clinic"), net.doss()
     assert nearest["doss"].to_dict() == doss.loc["clinic"].drop("clinic").to_dict()
-    assert list(nearest.index) == ["screening", "borrowers"]
+    assert list(nearest.index) == ["screening", "lending"]
     assert nearest["weight"].tolist() == pytest.approx(nearest["doss"] / nearest["doss"].sum())
-    assert doss.attrs["coverage"] == {"clinic": 8 / 9, "screening": 1, "borrowers": 1}
+    assert doss.attrs["coverage"] == {"clinic": 8 / 9, "screening": 1, "lending": 1}
 
 
 def test_matches_show_ancestors_and_values(net):
     row = net.matches("clinic", "screening").set_index("column").loc["sysBP"]
     assert (row["match"], row["ancestor_label"]) == ("DiastolicPressure", "blood pressure")
     assert row["values"].median == pd.read_csv(DATA / "clinic.csv")["sysBP"].median()
-    assert pd.isna(net.matches("clinic", "borrowers").set_index("column").loc["sysBP", "match"])
+    assert pd.isna(net.matches("clinic", "lending").set_index("column").loc["sysBP", "match"])
 
 
 def test_all_matches_at_once(net):
@@ -59,7 +59,7 @@ def test_vectors_proxies_and_common_terms(net):
     vectors = net.vectors(["age", "income"])
     assert vectors.to_dict("list") == {"age": [1, 1, 1], "income": [0, 0, 1]}
     assert net.proxies("LDL cholesterol")["column"].tolist()[:2] == ["totChol", "HDL"]
-    assert net.proxies("LDL cholesterol", "borrowers").empty
+    assert net.proxies("LDL cholesterol", "lending").empty
     common = net.common_terms().iloc[0]
     assert (common["datasets"], common["names"]) == (3, ["age", "PatientAge", "customer_age"])
 
