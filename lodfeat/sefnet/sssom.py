@@ -1,4 +1,4 @@
-"""Annotations as SSSOM/TSV 1.0, in which a column's name is a literal that maps to a term."""
+"""Annotations as SSSOM/TSV 1.0, with a mapping from each column to its term."""
 
 import csv
 import json
@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import pandas as pd
 import polars as pl
@@ -75,7 +76,7 @@ def read_sssom(path: PathLike) -> Iterator[tuple[str, str | None, str, float | N
 
 
 def write_sssom(frame: pd.DataFrame, ontology: "Ontology", path: PathLike) -> None:
-    prefixes: dict[str, str] = {}  # By base.
+    prefixes = {"urn:lodfeat:column#": "column"}  # By base.
 
     def curie(iri: str) -> str:
         short = ontology.curie(iri)
@@ -87,8 +88,8 @@ def write_sssom(frame: pd.DataFrame, ontology: "Ontology", path: PathLike) -> No
         return f"{prefixes.setdefault(iri.removesuffix(local), prefix)}:{local}"
 
     mappings = {
+        "subject_id": "column:" + frame["column"].map(lambda name: quote(name, safe="")),
         "subject_label": frame["column"],
-        "subject_type": "rdfs literal",
         "predicate_id": "skos:exactMatch",
         "object_id": frame["term"].map(curie, na_action="ignore").fillna(NO_TERM),
         "object_label": frame["label"],
@@ -99,7 +100,7 @@ def write_sssom(frame: pd.DataFrame, ontology: "Ontology", path: PathLike) -> No
         write_csv(pl.from_pandas(pd.DataFrame(mappings).astype("string")), scratch, "\t")
         table = scratch.read_bytes()
         header = [
-            "curie_map:" if prefixes else "curie_map: {}",
+            "curie_map:",
             *(f"  {prefix}: {json.dumps(base)}" for base, prefix in prefixes.items()),
             f"mapping_set_id: {uuid.uuid5(uuid.NAMESPACE_URL, table.decode()).urn}",
             "license: https://w3id.org/sssom/license/unspecified",

@@ -22,8 +22,10 @@ def cluster(similarity: np.ndarray, min_cluster_size: int) -> np.ndarray:
     # Most similarities are tiny, so that 1 - similarity would put all terms equally far apart.
     distance = -np.log(np.clip((similarity + similarity.T) / 2, 1e-4, 1 - 1e-9))
     np.fill_diagonal(distance, 0)
-    model = HDBSCAN(min_cluster_size=min_cluster_size, metric="precomputed", copy=False)
+    model = HDBSCAN(min_cluster_size=min_cluster_size, metric="precomputed", copy=True)
     labels = model.fit_predict(distance)
+    if np.bincount(labels + 1)[1:].max(initial=0) > len(labels) * 2 / 3:  # That tells nothing.
+        labels = model.set_params(cluster_selection_method="leaf").fit_predict(distance)
     ranks = np.argsort(np.argsort(-np.bincount(labels[labels >= 0]), kind="stable"))
     return np.append(ranks, -1)[labels]
 
