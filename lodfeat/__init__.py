@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from lodfeat.features.wordification import Wordification as Wordification
     from lodfeat.graph.graph import Graph as Graph
     from lodfeat.resources import example_path as example_path
+    from lodfeat.sources.endpoint.endpoint import Endpoint as Endpoint
+    from lodfeat.features.snapshots import snapshot as snapshot
+    from lodfeat.sources.linking import link as link
     from lodfeat.sources.loading import load as load
+    from lodfeat.sources.selects import select as select
 
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
@@ -35,6 +39,10 @@ _HOMES = {
     "example_path": "resources",
     "load_features": "features.saving",
     "Graph": "graph.graph",
+    "Endpoint": "sources.endpoint.endpoint",
+    "link": "sources.linking",
+    "select": "sources.selects",
+    "snapshot": "features.snapshots",
     "load": "sources.loading",
 }
 __all__ = ["LodfeatError", "LodfeatWarning", *_HOMES]

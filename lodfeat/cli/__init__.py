@@ -21,6 +21,7 @@ COMMANDS = [
     "extract",
     "apply",
     "convert",
+    "link",
     "annotate",
 ]
 

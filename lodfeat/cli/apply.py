@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from lodfeat.cli.options import EntityOptions, KeepColumns, Memory, OnMissing, Output, SourceOptions
+from lodfeat.cli.options import (
+    EntityOptions,
+    KeepColumns,
+    Memory,
+    OnMissing,
+    Output,
+    Query,
+    SourceOptions,
+)
 
 
 def apply(
@@ -13,6 +21,7 @@ def apply(
     output: Output,
     entities: EntityOptions,
     keep_columns: KeepColumns = False,
+    query: Query = None,
     on_missing: OnMissing = None,
     memory: Memory = None,
 ) -> None:
@@ -29,7 +38,7 @@ def apply(
     layout_for(output)
     narrow = source.is_database() and not (entities.cutoff_every or entities.horizon)
     features = load_features(saved, source.load(**needed_tables(saved) if narrow else {}))
-    task = entities.read(features.graph, keep_columns)
+    task = entities.read(features.graph, keep_columns, query)
     features.set_params(
         graph=task.graph, memory=memory, on_missing=on_missing or features.on_missing
     )

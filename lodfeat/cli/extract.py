@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lodfeat.cli.feature_options import FeatureOptions
-from lodfeat.cli.options import EntityOptions, KeepColumns, Output, SourceOptions, Text, text
+from lodfeat.cli.options import EntityOptions, KeepColumns, Output, Query, SourceOptions, Text, text
 from lodfeat.files import check_folder, writing
 
 
@@ -16,6 +16,7 @@ def extract(
     entities: EntityOptions,
     options: FeatureOptions,
     keep_columns: KeepColumns = False,
+    query: Query = None,
     save: Annotated[
         Path | None, text("Save the fitted features, for `lodfeat apply`.", "FILE")
     ] = None,
@@ -38,7 +39,7 @@ def extract(
     extras = [path for path in (save, sql) if path]
     for path in extras:
         check_folder(path)
-    task = entities.read(source.load(**entities.tables(options.depth())), keep_columns)
+    task = entities.read(source.load(**entities.tables(options.depth())), keep_columns, query)
     features = options.make(task.graph, layout=layout)
     table = features.fit_transform(task.entities, task.labels)
     with ExitStack() as pending:  # These appear only if the table is written too.

@@ -25,12 +25,17 @@ def inspect(
     \b
     lodfeat inspect kg.ttl --type Person --direction both
     lodfeat inspect exports/ --write-schema schema.toml
+    lodfeat inspect dbpedia --entities cities.csv --depth 3
     """
     from lodfeat.features.inspection import classes, predicates
+    from lodfeat.graph.source import Source
     from lodfeat.output.schema import describe_schema, schema_file
     from lodfeat.output.text import text_table
 
     graph = source.load()
+    if isinstance(graph, Source) and not write_schema:
+        _show_cost(entities.read(graph), given(walk))
+        return
     whose = "entities"
     if graph.rows:
         typer.echo(describe_schema(graph.rows.database))
@@ -45,17 +50,34 @@ def inspect(
         for table in (kinds.drop("iri"), predicates(graph, walk.language or "en")):
             if table.height:
                 typer.echo("\n" + text_table(table.columns, table.rows(), top))
-        if kinds.height and not (entities.entities or entities.type or entities.table):
+        if kinds.height and not entities.are_given():
             entities.type, whose = (
                 kinds["iri"][0],
                 f"instances of {kinds['class'][0]}, the largest class",
             )
-    if entities.entities or entities.type or entities.table:
+    if entities.are_given():
         _show_growth(entities.read(graph), whose, LOOK | given(walk))
     else:
         typer.echo(
             f"\nAdd {'--table' if graph.rows else '--entities'} to see how many features each depth gives."
         )
+
+
+def _show_cost(task: Any, options: dict[str, Any]) -> None:
+    from lodfeat.features.snapshots import SAMPLE, estimate
+    from lodfeat.output.text import text_table
+
+    rows, stop = [], ""
+    try:
+        for depth, nodes, triples in estimate(task.graph, task.entities, **options):
+            rows.append((depth, nodes, triples, *task.graph.cost(nodes, triples)))
+    except LodfeatError as error:
+        if not rows:
+            raise
+        stop = f"\nIt stops there. {error}"
+    whose = counted(len(task.entities), "entity", "entities")
+    typer.echo(f"What each depth adds for {whose}, estimated from {SAMPLE} nodes a level:")
+    typer.echo(text_table(("depth", "nodes", "triples", "requests", "seconds"), rows) + stop)
 
 
 def _show_growth(task: Any, whose: str, options: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from lodfeat.cli.endpoint_options import EndpointOptions
 from lodfeat.errors import LodfeatError
 
 if TYPE_CHECKING:
@@ -24,9 +25,11 @@ class SourceOptions:
     source: Annotated[
         list[str],
         Argument(
-            help="RDF files, a database file or URL, or a folder of tables.", metavar="SOURCE..."
+            help="RDF files, a SPARQL endpoint, a database file or URL, or a folder of tables.",
+            metavar="SOURCE...",
         ),
     ]
+    endpoint: EndpointOptions
     format: Annotated[
         Text, text("The RDF syntax, if the suffix does not tell: ttl, nt, rdf, …", "SUFFIX")
     ] = None
@@ -66,7 +69,7 @@ class SourceOptions:
             "schema": self.schema,
             "time_columns": times,
         }
-        stated = {name: value for name, value in options.items() if value}
+        stated = {name: value for name, value in options.items() if value} | self.endpoint.given()
         return lodfeat.load(self.source, **(tables if self.is_database() else {}) | stated)
 
 
@@ -76,6 +79,9 @@ class EntityOptions:
         Path | None, text("A text, CSV, TSV, Parquet or Excel file of entities.", "FILE")
     ] = None
     entity_column: Annotated[Text, text("Its column of entities, where several could be.")] = None
+    entities_query: Annotated[
+        Path | None, text("A SPARQL SELECT of the entities, and perhaps their ?label.", "FILE")
+    ] = None
     type: Annotated[Text, text("Take every instance of this class.", "CLASS")] = None
     table: Annotated[Text, text("Take the rows of this table.")] = None
     label: Annotated[
@@ -93,10 +99,14 @@ class EntityOptions:
         Text, text("How far a made label looks ahead. [default: --cutoff-every]", "DURATION")
     ] = None
 
-    def read(self, graph: Any, keep_columns: bool = False) -> "Task":
-        from lodfeat.sources.tasks import read_task
+    def read(self, graph: Any, keep_columns: bool = False, query: Path | None = None) -> "Task":
+        from lodfeat.sources.tasks import read_task, with_query
 
-        return read_task(graph, keep_columns=keep_columns, **asdict(self))
+        task = read_task(graph, keep_columns=keep_columns, **asdict(self))
+        return with_query(task, query) if query else task
+
+    def are_given(self) -> bool:
+        return bool(self.entities or self.entities_query or self.type or self.table)
 
     def tables(self, depth: int) -> dict[str, Any]:
         """What `load` needs to read of a database. A made label may lie further than `depth`."""
@@ -112,6 +122,9 @@ Output = Annotated[
 ]
 KeepColumns = Annotated[
     bool, Option("--keep-columns", help="Put the entity file's other columns beside the features.")
+]
+Query = Annotated[
+    Path | None, text("A SPARQL SELECT of ?entity and more columns to put in the table.", "FILE")
 ]
 OnMissing = Annotated[
     Text, text("For an entity that is not there. [default: error]", "error|empty")

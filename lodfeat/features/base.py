@@ -19,10 +19,12 @@ from lodfeat.features.job import DIRECTIONS, Job, Reach, names_of
 from lodfeat.features.leaks import without_leaks
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.naming import plain_names
+from lodfeat.features.neighbourhood import Neighbourhood
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.files import PathLike
 from lodfeat.graph.entities import entity_columns, resolve_entities
 from lodfeat.graph.graph import Graph
+from lodfeat.graph.source import Source
 from lodfeat.memory import budget
 from lodfeat.progress import task
 
@@ -149,6 +151,10 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
 
     def _local_graph(self, X: Any, reach: Reach | None = None) -> Graph:
         """The graph to walk: for a fit with this `reach`, or else for the fitted columns."""
+        if isinstance(self.graph, Source):
+            names, memory = entity_columns(X)[0], budget(self.memory)
+            around = Neighbourhood(self.graph, names, self.language, memory, self.on_missing)
+            return around.within(reach) if reach else around.under(self.columns_, self._reach())
         if not isinstance(self.graph, Graph):
             raise LodfeatError(
                 f"graph must come from lodfeat.load; got a {type(self.graph).__name__}."

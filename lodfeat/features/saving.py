@@ -14,6 +14,7 @@ from lodfeat.features.methods import METHODS, make_transformer, method_of
 from lodfeat.files import PathLike, reading_saved, write_saved
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.schema import ForeignKey
+from lodfeat.graph.source import Source
 
 VERSION = 1
 
@@ -66,6 +67,9 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
         raise LodfeatError(
             f"These features are of a method that this lodfeat lacks: {document['method']}. Upgrade it."
         )
+    source = graph.hiding(document["hidden"]) if isinstance(graph, Source) else None
+    if source:  # Loading asks it nothing, so the features' own predicates stand in for it.
+        graph = source.assemble(predicates=document["columns"]["vocabulary"]["predicates"])
     if not isinstance(graph, Graph):
         raise LodfeatError(f"graph must come from lodfeat.load; got a {type(graph).__name__}.")
     # What the fit went without stays hidden, also from a later fit.
@@ -78,7 +82,8 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
         cutoff=document["cutoff"],
         time_columns=document["time_columns"],
     )
-    view = features.graph = fitted_view(graph, fitted, columns)
+    view = fitted_view(graph, fitted, columns)
+    features.graph = source or view
     if columns.vocabulary.predicates and not np.any(columns.vocabulary.numbers(view) >= 0):
         raise LodfeatError(
             f"The graph has none of the predicates of these features ({listing(columns.vocabulary.predicates, 3)}). "

@@ -11,6 +11,7 @@ from lodfeat.files import PathLike
 from lodfeat.graph.entities import find_entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.rows import KEY_SEPARATOR
+from lodfeat.sources.selects import read_query, select_rows
 from lodfeat.sources.tables import read_table
 
 IRI_SHAPE = r"^<?[A-Za-z][\w+.-]*:(//|[^\s/]+$)"
@@ -23,6 +24,7 @@ class EntityFile:
     graph: Any
     cells: pl.DataFrame  # as text
     header: bool
+    selected: pl.DataFrame | None = None  # typed, if the rows are those of a query
 
     @classmethod
     def read(cls, path: PathLike, graph: Any) -> Self:
@@ -35,6 +37,14 @@ class EntityFile:
             raise LodfeatError(f"{path} lists no entities. Give one a line.")
         return cls(path, graph, cells, header)
 
+    @classmethod
+    def select(cls, path: PathLike, graph: Any) -> Self:
+        """Run the SELECT in a file, and take its rows as those of a file of entities."""
+        rows = select_rows(graph, read_query(path))
+        if rows.is_empty():
+            raise LodfeatError(f"The query in {path} selects no entity.")
+        return cls(path, graph, rows.cast(pl.String), True, rows)
+
     def column(self, name: str | None) -> str | None:
         """The column of that name, in any letter case, if there is one."""
         if name is None or name in self.cells.columns:
@@ -44,6 +54,8 @@ class EntityFile:
         )
 
     def typed(self, columns: list[str]) -> pl.DataFrame:
+        if self.selected is not None:
+            return self.selected[columns]
         return read_table(self.path, header=self.header)[columns] if columns else pl.DataFrame()
 
     def entities(
