@@ -8,6 +8,7 @@ from lodfeat.errors import LodfeatWarning as LodfeatWarning
 
 if TYPE_CHECKING:
     from lodfeat.features.aggregates import Aggregates as Aggregates
+    from lodfeat.features.auto import AutoFeatures as AutoFeatures
     from lodfeat.features.dara import DARA as DARA
     from lodfeat.features.path_transformers import BinaryVector as BinaryVector
     from lodfeat.features.path_transformers import DataProperties as DataProperties
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "Aggregates": "features.aggregates",
+    "AutoFeatures": "features.auto",
     "DARA": "features.dara",
     "Wordification": "features.wordification",
     "BinaryVector": "features.path_transformers",

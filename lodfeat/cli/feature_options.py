@@ -6,7 +6,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from lodfeat.cli.options import Memory, OnMissing, Text, Texts, text
-from lodfeat.features.methods import DEFAULT_METHOD, METHODS, make_transformer, method_defaults
+from lodfeat.features.methods import (
+    AUTO_DEPTH,
+    DEFAULT_METHOD,
+    METHODS,
+    make_transformer,
+    method_defaults,
+)
 
 Number = int | None
 Flag = bool | None
@@ -85,8 +91,9 @@ class FeatureOptions:
     method: Method = DEFAULT_METHOD
 
     def depth(self) -> int:
-        stated = self.walk.depth
-        return stated if stated is not None else method_defaults(self.method).get("depth", 1)
+        """How many joins of a database may be needed."""
+        usual = method_defaults(self.method).get("depth", 1) or AUTO_DEPTH
+        return usual if self.walk.depth is None else self.walk.depth
 
     def make(self, graph: Any, **suited: Any) -> Any:
         """The transformer, with those of the `suited` options that it has and were not given."""

@@ -7,6 +7,7 @@ from lodfeat.errors import LodfeatError, check_choice
 
 # The module and the class, which are imported only when used.
 METHODS = {
+    "auto": ("auto", "AutoFeatures"),
     "binary-vector": ("path_transformers", "BinaryVector"),
     "rel-vals": ("path_transformers", "RelVals"),
     "relations": ("path_transformers", "Relations"),
@@ -17,7 +18,8 @@ METHODS = {
     "aggregates": ("aggregates", "Aggregates"),
     "dara": ("dara", "DARA"),
 }
-DEFAULT_METHOD = "binary-vector"
+DEFAULT_METHOD = "auto"
+AUTO_DEPTH = 3  # The furthest that it looks unless told otherwise.
 
 
 def make_transformer(method: str, graph: Any, **options: Any) -> Any:

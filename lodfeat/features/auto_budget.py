@@ -1,0 +1,112 @@
+"""Walking within a budget of work. It is counted in edges, so every machine chooses alike."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from lodfeat.features.aggregates import Planner
+from lodfeat.features.branches import Branch
+from lodfeat.features.job import Job
+from lodfeat.features.walk import Level, Walk
+from lodfeat.graph.arrays import Array, factorize, owners, ranges
+from lodfeat.graph.edges import Adjacency
+from lodfeat.graph.schema import ForeignKey
+from lodfeat.graph.times import date_columns
+
+EDGES = 3_000_000  # that a walk may follow past its first step,
+EDGES_PER_FIRST = 5  # and so many more for each edge of that step
+BYTES_PER_EDGE = 128  # A stated memory budget lowers the edges to what it holds.
+
+
+@dataclass(eq=False)
+class Budget:
+    """The first step is always taken. Later ones are taken, the cheapest first, while it lasts."""
+
+    most: float
+    left: float = EDGES
+
+    def spend(self, costs: Array, first: bool) -> Array:
+        """Which steps to take, given how many edges each would follow."""
+        if first:
+            self.left += EDGES_PER_FIRST * costs.sum()
+            return costs > 0
+        self.left = min(self.left, self.most)
+        order = np.argsort(costs, kind="stable")
+        taken = np.zeros(len(costs), bool)
+        # A step must leave as much as it takes, so that a hub does not cost all later paths.
+        taken[order] = np.cumsum(costs[order]) + costs[order] <= self.left
+        self.left -= costs[taken].sum()
+        return taken & (costs > 0)
+
+
+def step_costs(
+    adjacency: Adjacency, ends: Array, weights: Array, steps: Array, barred: Array | int = -1
+) -> Array:
+    """For each of the wanted `steps`, its edges from `ends`, each counted by its end's weight."""
+    starts, sizes = adjacency.fan_ranges(ends)
+    origins, fans = owners(sizes), ranges(starts, sizes)
+    edges = (adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]) * weights[origins]
+    edges[adjacency.steps[fans] == np.broadcast_to(barred, len(ends))[origins]] = 0
+    return np.bincount(adjacency.steps[fans], edges, len(steps)) * steps
+
+
+@dataclass(frozen=True, eq=False)
+class BudgetedJob(Job):
+    """A job whose walks pass over hubs, and over tables whose rows cannot be placed in time."""
+
+    most_edges: float = np.inf
+
+    def budget(self) -> Budget:
+        return Budget(self.most_edges)
+
+    def untimed_tables(self) -> set[str]:
+        """With cutoffs, the tables that have dates and no stated time column."""
+        graph = self.graph
+        if self.entities.cutoffs is None or not graph.rows:
+            return set()
+        return {t.name for t in graph.rows.tables if date_columns(t)} - set(graph.time_columns)
+
+    def allowed_steps(self) -> Array:
+        allowed = super().allowed_steps()
+        if untimed := self.untimed_tables():
+            assert self.graph.rows
+            for place, key in enumerate(self.graph.rows.meanings.values()):
+                if isinstance(key, ForeignKey):
+                    allowed[2 * place] &= key.parent not in untimed
+                    allowed[2 * place + 1] &= key.table not in untimed
+        return allowed
+
+    def walk(self, **options: Any) -> Walk:
+        inner = super().walk(**options)
+        settings = {part.name: getattr(inner, part.name) for part in fields(Walk) if part.init}
+        return BudgetedWalk(**settings, inner=inner, budget=self.budget())
+
+
+@dataclass(eq=False, kw_only=True)
+class BudgetedWalk(Walk):
+    inner: Walk
+    budget: Budget
+
+    def extend(self, level: Level, only: Array | None = None) -> Level:
+        steps = self.allowed if only is None else self.allowed & only
+        barred = np.where(level.may_turn, -1, level.steps ^ 1)
+        costs = step_costs(self.adjacency, level.ends, np.diff(level.reach.indptr), steps, barred)
+        taken = self.budget.spend(costs, first=not level.paths.any())
+        return self.inner.extend(level, steps & (taken | (costs == 0)))
+
+    def start(self) -> Level:
+        return self.inner.start()
+
+
+@dataclass(eq=False)
+class BudgetedPlanner(Planner):
+    budget: Budget = field(default_factory=lambda: Budget(np.inf))
+
+    def _next_steps(self, branch: Branch) -> Array:
+        bags = branch.bags
+        nodes, places = factorize(bags.items)
+        weights = np.bincount(places, bags.coverage() > 0)
+        adjacency = self.graph.adjacency(bool(self.allowed[1::2].any()), None)
+        costs = step_costs(adjacency, nodes, weights, super()._next_steps(branch))
+        return self.budget.spend(costs, first=not branch.path)

@@ -1,0 +1,75 @@
+"""Choosing among columns: by what they say of the label, and by whether they repeat another."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix, issparse
+from scipy.sparse.csgraph import connected_components
+
+from lodfeat.features.path_columns import PathColumns, hierarchy_numbers
+from lodfeat.graph.arrays import Array, lookup, pack
+from lodfeat.graph.graph import Graph
+
+MOST_CLASSES = 20  # Numbers with more different values than this are amounts.
+MOST_ROWS = 20_000  # More would hardly change a ranking.
+
+
+def strengths(table: Any, labels: Any) -> Array:
+    """How much of the label each column explains alone, from 0 to 1.
+
+    That is its squared correlation with the label's rank, or else the share of its variance that
+    lies between the classes. A dense column counts by its ranks, or by where it is missing.
+    """
+    labels = np.asarray(labels)
+    rows = np.flatnonzero(pd.notna(labels))
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_ROWS])
+    codes, classes = pd.factorize(labels[rows])
+    if labels.dtype.kind in "iuf" and len(classes) > MOST_CLASSES:
+        ranks = pd.Series(labels[rows]).rank().to_numpy()
+        ranks = ranks - ranks.mean()
+        basis = csr_matrix(ranks / np.linalg.norm(ranks))
+    else:
+        basis = csr_matrix((np.bincount(codes)[codes] ** -0.5, (codes, np.arange(len(rows)))))
+
+    def explained(cells: Any) -> Array:
+        cells = csr_matrix(cells, dtype=float)
+        mean = np.ravel(cells.mean(axis=0))
+        spread = np.ravel(cells.power(2).sum(axis=0)) - len(rows) * mean**2
+        along = (basis @ cells).tocsr()
+        # The squares of `along - ones × mean`, added up with no dense matrix of classes × columns.
+        ones = np.ravel(basis.sum(axis=1))
+        between = np.ravel(along.power(2).sum(axis=0)) - 2 * mean * (ones @ along)
+        return ((between + mean**2 * (ones @ ones)) / np.maximum(spread, 1e-9)).round(9)
+
+    if issparse(table):
+        return explained(table[rows])
+    ranked = pd.DataFrame(table[rows]).rank()
+    return np.maximum(explained(ranked.fillna(ranked.mean()).fillna(0)), explained(ranked.isna()))
+
+
+def first_of_each(table: csr_matrix) -> Array:
+    """Which columns of zeros and ones are not the same as an earlier one."""
+    marks = np.random.default_rng(0).integers(2**63, size=table.shape[0], dtype=np.uint64)
+    _, firsts = np.unique(table.astype(np.uint64).T @ marks, return_index=True)
+    return np.isin(np.arange(table.shape[1]), firsts)
+
+
+def repeat_a_parent(columns: PathColumns, graph: Graph) -> Array:
+    """Which tests for a class hold for just the entities that the test for a parent holds for.
+
+    An instance of a class is one of its parents too, so equal support means equal columns
+    (Ristoski and Paulheim, "Feature Selection in Hierarchical Feature Spaces", 2014).
+    """
+    ends = columns.vocabulary.ends(graph, columns.reading.literals)[columns.term]
+    keys = pack(columns.path, ends, len(graph.nodes))
+    order = np.argsort(keys)
+    joins = (graph.links.join(p, ends) for p in hierarchy_numbers(graph, columns.reading.hierarchy))
+    child, above = (np.concatenate(side) for side in zip(*joins, strict=True))
+    found = lookup(keys[order], pack(columns.path[child], above, len(graph.nodes)))
+    child, parent = child[found >= 0], order[found[found >= 0]]
+    same = columns.support[child] == columns.support[parent]
+    child, parent = child[same], parent[same]
+    edges = csr_matrix((np.ones(len(child)), (child, parent)), (len(columns),) * 2)
+    _, cycle = connected_components(edges, connection="strong")  # or a cycle would lose them all
+    return np.isin(np.arange(len(columns)), child[cycle[child] != cycle[parent]])
