@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from lodfeat.features.aggregate_columns import AggregateColumns
-from lodfeat.features.aggregating import Aggregator
 from lodfeat.features.bags import Bags
 from lodfeat.features.base import PathPropositionalizer, check_count
 from lodfeat.features.branches import Branch, first_many, timed_steps
@@ -85,7 +84,7 @@ class Planner:
     def __post_init__(self) -> None:
         job = self.job
         self.graph, self.allowed = job.graph, job.allowed_steps()
-        self.aggregator = Aggregator(job.graph, job.entities, job.literals, job.memory)
+        self.aggregator = job.aggregator()
         self.literals = self.aggregator.attributes.literals
         self.has_cutoffs = job.entities.cutoffs is not None
         self._mixers = (

@@ -1,6 +1,6 @@
 """Walking within a budget of work. It is counted in edges, so every machine chooses alike."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -79,8 +79,7 @@ class BudgetedJob(Job):
 
     def walk(self, **options: Any) -> Walk:
         inner = super().walk(**options)
-        settings = {part.name: getattr(inner, part.name) for part in fields(Walk) if part.init}
-        return BudgetedWalk(**settings, inner=inner, budget=self.budget())
+        return BudgetedWalk(**inner.settings(), inner=inner, budget=self.budget())
 
 
 @dataclass(eq=False, kw_only=True)

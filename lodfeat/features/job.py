@@ -1,12 +1,14 @@
 """One fit: the graph, the entities and the steps that may be taken, all checked."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lodfeat.errors import LodfeatError
+from lodfeat.features.aggregating import Aggregator
 from lodfeat.features.feature import Context
 from lodfeat.features.paths import GrowingPaths, symbol_count
 from lodfeat.features.walk import Walk
@@ -18,7 +20,11 @@ from lodfeat.graph.rows import Column
 from lodfeat.graph.schema import ForeignKey, Table
 from lodfeat.graph.times import require_time_columns
 
+if TYPE_CHECKING:
+    from lodfeat.features.sharing import SharedWalks
+
 DIRECTIONS = ("out", "in", "both")
+SHARED_WALKS: ContextVar["SharedWalks | None"] = ContextVar("shared_walks", default=None)
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,12 @@ class Job:
         reach, paths = self.reach, GrowingPaths(symbol_count(self.graph))
         usual: dict[str, Any] = {"allowed": self.allowed_steps(), "literals": self.literals}
         usual |= {"siblings": reach.siblings, "min_support": reach.min_support}
-        return Walk(self.graph, self.entities, paths, memory=self.memory, **usual | options)
+        walk = Walk(self.graph, self.entities, paths, memory=self.memory, **usual | options)
+        return shared.walk(walk) if (shared := SHARED_WALKS.get()) else walk
+
+    def aggregator(self) -> Aggregator:
+        aggregator = Aggregator(self.graph, self.entities, self.literals, self.memory)
+        return shared.aggregator(aggregator) if (shared := SHARED_WALKS.get()) else aggregator
 
     def reachable_tables(self) -> list[Table]:
         """The tables that some path arrives in."""

@@ -1,8 +1,8 @@
 """The walk: which (path, end) each entity reaches, extended by one sparse product a level."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -75,6 +75,10 @@ class Walk:
         self.adjacency = self.graph.adjacency(bool(self.allowed[1::2].any()), self.literals)
         literals = len(self.graph.attributes(self.literals).literals) if self.literals else 0
         self.end_count = len(self.graph.nodes) + literals
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that make a walk like this one."""
+        return {part.name: getattr(self, part.name) for part in fields(Walk) if part.init}
 
     def levels(self, depth: int) -> Iterator[Level]:
         """The levels from 1 step to `depth`. In a database a last one adds the rows' columns."""
