@@ -59,7 +59,8 @@ def inspect(
         _show_growth(entities.read(graph), whose, LOOK | given(walk))
     else:
         typer.echo(
-            f"\nAdd {'--table' if graph.rows else '--entities'} to see how many features each depth gives."
+            f"\nAdd {'--table' if graph.rows else '--entities'} to see how many features "
+            "each depth gives."
         )
 
 
@@ -94,6 +95,7 @@ def _show_growth(task: Any, whose: str, options: dict[str, Any]) -> None:
     except OverBudget as error:
         stop = f"\nIt stops there. {error}"
     typer.echo(
-        f"\nBinary-vector features of {len(task.entities):,} {whose}, with min support {features.min_support}:"
+        f"\nBinary-vector features of {len(task.entities):,} {whose}, "
+        f"with min support {features.min_support}:"
     )
     typer.echo(text_table(GROWTH, rows) + stop)

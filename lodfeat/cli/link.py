@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -39,14 +39,21 @@ def link(
     import polars as pl
 
     import lodfeat
+    from lodfeat.sources.tables import read_table
 
     suffix = output.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise LodfeatError(f"Cannot tell the format of {output}. End it in .csv, .tsv or .parquet.")
     check_folder(output)
-    how = {"type": type, "property": property, "pattern": pattern, "language": language}
+    rows = read_table(table, text=suffix != ".parquet")  # As text, cells keep their spelling.
+    how: dict[str, Any] = {
+        "type": type,
+        "property": property,
+        "pattern": pattern,
+        "language": language,
+    }
     graph = lodfeat.load(source, **endpoint.given())
-    linked = pl.from_pandas(lodfeat.link(graph, table, column, context=context, **how))  # type: ignore[arg-type]
+    linked = pl.from_pandas(lodfeat.link(graph, rows, column, context=context, **how))
     if suffix == ".parquet":
         with writing(output) as scratch:
             linked.write_parquet(scratch)

@@ -60,10 +60,11 @@ class SourceOptions:
             table, _, column = name.rpartition(".")
             if not table or times.get(table, column) != column:
                 raise LodfeatError(
-                    f'--time-column takes one TABLE.COLUMN for a table that is not timeless; got "{name}".'
+                    f"--time-column takes one TABLE.COLUMN for a table that is not timeless; "
+                    f'got "{name}".'
                 )
             times[table] = column
-        options = {
+        options: dict[str, Any] = {
             "format": self.format,
             "base": self.base,
             "schema": self.schema,

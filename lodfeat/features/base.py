@@ -36,7 +36,7 @@ MOST_CLASSES = 1000
 
 
 @dataclass(eq=False, repr=False)
-class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A scikit-learn transformer from entities to features.
 
     Entities are a list, array or Series of IRIs (or of keys, on a view from `graph.target`), or
@@ -230,7 +230,8 @@ class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         if wanted == "default" and not isinstance(table, pd.DataFrame):
             return table
         if issparse(table):
-            check_dense(*table.shape, table.dtype.itemsize, budget(self.memory))
+            rows, columns = table.shape
+            check_dense(rows, columns, table.dtype.itemsize, budget(self.memory))
             table = table.toarray()
         frame = pd.DataFrame(table, copy=False)
         frame.columns = pd.Index(self._names().to_pandas(), name=None).rename(None)
@@ -294,8 +295,8 @@ def fitted_view(graph: Graph, fitted: Graph, columns: Columns) -> Graph:
             for iri in absent
         ]
         raise LodfeatError(
-            f"The features need columns or foreign keys that this database lacks: {listing(names)}. "
-            "Add them, or state the keys in a schema file."
+            f"The features need columns or foreign keys that this database lacks: "
+            f"{listing(names)}. Add them, or state the keys in a schema file."
         )
     times = {
         table: column for table, column in fitted.time_columns.items() if table in graph.rows.first

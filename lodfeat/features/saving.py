@@ -65,7 +65,8 @@ def features_document(features: Propositionalizer) -> dict[str, Any]:
 def features_from_document(document: dict[str, Any], graph: Any) -> Propositionalizer:
     if document["method"] not in METHODS:
         raise LodfeatError(
-            f"These features are of a method that this lodfeat lacks: {document['method']}. Upgrade it."
+            f"These features are of a method that this lodfeat lacks: {document['method']}. "
+            "Upgrade it."
         )
     source = graph.hiding(document["hidden"]) if isinstance(graph, Source) else None
     if source:  # Loading asks it nothing, so the features' own predicates stand in for it.
@@ -86,8 +87,9 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
     features.graph = source or view
     if columns.vocabulary.predicates and not np.any(columns.vocabulary.numbers(view) >= 0):
         raise LodfeatError(
-            f"The graph has none of the predicates of these features ({listing(columns.vocabulary.predicates, 3)}). "
-            "Check that it is the right one; if its IRIs are relative, load it with the same base (--base)."
+            f"The graph has none of the predicates of these features "
+            f"({listing(columns.vocabulary.predicates, 3)}). Check that it is the right one; "
+            "if its IRIs are relative, load it with the same base (--base)."
         )
     cutoffs = document["cutoffs"]
     features.context_ = Context(

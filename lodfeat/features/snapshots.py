@@ -19,7 +19,8 @@ def snapshot(source: Source, entities: Any, **options: Any) -> Graph:
     It takes the options of `BinaryVector`. `min_support` is 1, so that any part of the entities
     finds all of its own triples there.
     """
-    features = BinaryVector(source, **{"min_support": 1} | options)
+    options.setdefault("min_support", 1)
+    features = BinaryVector(source, **options)
     return features._local_graph(entities, features._reach())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
+import numpy as np
 import polars as pl
 
 from lodfeat.errors import LodfeatError
@@ -15,6 +16,7 @@ from lodfeat.graph.prefixes import expand
 from lodfeat.graph.sparql import iri, is_safe_iri, string
 from lodfeat.resources import query
 
+LARGEST_FLOAT = 3.4e38
 _AGGREGATES = {"sum": "SUM", "mean": "AVG", "value": "AVG", "min": "MIN", "max": "MAX"}
 
 
@@ -33,7 +35,7 @@ def to_sparql(feature: Feature, entities: Iterable[str] | None = None) -> str:
 
 @dataclass
 class _Walks:
-    """Patterns whose solutions are the walks of a feature, and the variables that tell them apart."""
+    """Patterns whose solutions are a feature's walks, and the variables that tell them apart."""
 
     lines: list[str]
     variables: list[str]  # the entity first, and the end or its value last
@@ -158,7 +160,7 @@ class _Writer:
             [("=", test.low)] if test.low == test.high else [(">=", test.low), ("<", test.high)]
         )
         lines += [
-            f"FILTER({value} {sign} {_double(bound)})"
+            f"FILTER({_comparison(end, value, sign, bound, test.dates)})"
             for sign, bound in bounds
             if abs(bound) != float("inf")
         ]
@@ -214,7 +216,8 @@ class _Writer:
         truth = (
             f'IF(STR({end}) IN ("1", "true"), true, IF(STR({end}) IN ("0", "false"), false, {end}))'
         )
-        typed = f"IF(isNumeric({end}), xsd:double(STR({end})), IF(DATATYPE({end}) = xsd:boolean, {truth}, {end}))"
+        other = f"IF(DATATYPE({end}) = xsd:boolean, {truth}, {end})"
+        typed = f"IF(isNumeric({end}), xsd:double(STR({end})), {other})"
         walks.lines.append(f"BIND(COALESCE({typed}, {end}) AS {value})")
         return value
 
@@ -238,6 +241,15 @@ def _select(projection: str, lines: list[str], group: str | None = None) -> str:
 
 def _indented(text: str) -> str:
     return "  " + text.replace("\n", "\n  ")  # textwrap would also break at a literal's U+2028
+
+
+def _comparison(term: str, value: str, sign: str, bound: float, dates: bool) -> str:
+    plain = f"{value} {sign} {_double(bound)}"
+    if dates or not abs(bound) < LARGEST_FLOAT or float(np.float32(bound)) == bound:
+        return plain
+    # Virtuoso holds "0.1"^^xsd:float in 32 bits, and spells that as 0.1000000014901161.
+    narrow = f"xsd:float({value}) {sign} xsd:float({_double(bound)})"
+    return f"IF(DATATYPE({term}) = xsd:float, {narrow}, {plain})"
 
 
 def _double(number: float) -> str:

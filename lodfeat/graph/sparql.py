@@ -11,9 +11,7 @@ _SAFE_IRI = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x20<>"{}|^`\\]*')
 # Most IRIs are plainly valid, and need no parser to say so.
 PLAIN_TERM = r"^<https?://[A-Za-z0-9.-]+/[A-Za-z0-9_./:(),~-]*(#[A-Za-z0-9_.-]*)?>$"
 _PLAIN_TERM = re.compile(PLAIN_TERM.replace("$", r"\Z"))
-_ESCAPES = str.maketrans(
-    {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\u0000"}
-)
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
 def is_safe_iri(text: str) -> bool:

@@ -55,7 +55,7 @@ def link(
         language: Labels in this language count, beside those in English or in none.
     """
     if isinstance(table, str | os.PathLike):
-        table = read_table(table, text=True)
+        table = read_table(table)
     frame = table.to_pandas() if isinstance(table, pl.DataFrame) else pd.DataFrame(table)
     if property and pattern:
         raise LodfeatError("Link either by a property or by a pattern, not by both.")
@@ -216,7 +216,7 @@ def _texts(frame: pd.DataFrame, column: str) -> pl.Series:
         choices = map(str, frame.columns)
         raise LodfeatError(f'The table has no column "{column}". {did_you_mean(column, choices)}')
     # A column of ids that has gaps comes as floats, and 75056.0 is no id.
-    texts = pl.from_pandas(frame[own].convert_dtypes().astype("string")).cast(pl.String)
+    texts = pl.Series(frame[own].convert_dtypes().astype("string")).cast(pl.String)
     return texts.str.normalize("NFC").str.strip_chars().replace("", None)
 
 

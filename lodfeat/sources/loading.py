@@ -46,7 +46,11 @@ def load(
         if any((format, base, schema, tables, around, time_columns)):
             raise LodfeatError("An endpoint takes no option that is for files or databases.")
         from lodfeat.sources.endpoint.endpoint import Endpoint
+        from lodfeat.sources.rdf import FORMATS
 
+        is_url = isinstance(source, str) and source.count("/") > 2
+        if is_url and format_suffix(source.partition("?")[0])[1:] in FORMATS:
+            raise LodfeatError("That URL names a file, and not a SPARQL endpoint. Download it.")
         return Endpoint(source, **endpoint)
     if endpoint:
         raise LodfeatError(f"This source is no endpoint, and has no option {listing(endpoint)}.")
@@ -79,8 +83,8 @@ def _load_rdf(source: Any, format: str | None, base: str | None) -> Graph:
     paths = source if isinstance(source, list | tuple) else [source]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise LodfeatError(
-            f"Cannot load a {type(source).__name__}. Give a file, a list of files, a URL, a dict of "
-            "DataFrames, or an rdflib or networkx graph."
+            f"Cannot load a {type(source).__name__}. Give a file, a list of files, a URL, a dict "
+            "of DataFrames, or an rdflib or networkx graph."
         )
     files: list[Path] = []
     for path in map(Path, paths):

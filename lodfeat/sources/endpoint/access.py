@@ -1,6 +1,7 @@
 """Where an endpoint is and who asks it. The secrets stay in this process."""
 
 import hashlib
+import logging
 import os
 import re
 from base64 import b64encode
@@ -102,8 +103,12 @@ class Access:
                 text = text.replace(spelling, "***") if spelling else text
         return text
 
+    def redact_record(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.redacted(record.getMessage()), ()
+        return True
+
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__ | {"password": None, "token": None}
+        state: dict[str, Any] = self.__dict__ | {"password": None, "token": None}
         lost = [*self.lost, *(name for name in ("password", "token") if getattr(self, name))]
         for kind in ("headers", "parameters"):
             lost += [name for name, _ in state[kind] if SECRET_NAME.search(name)]

@@ -63,7 +63,7 @@ class Cache:
     def get(
         self, question: str, scopes: Sequence[str], nodes: Sequence[str]
     ) -> list[tuple[list[str], pl.DataFrame]]:
-        """The latest replies about any of `nodes`, each with the nodes that it is the latest for."""
+        """The latest replies about `nodes`, each with the nodes that it is the latest for."""
         wanted = {
             "question": _digest(question),
             "scopes": json.dumps(scopes),

@@ -1,5 +1,6 @@
 """One query over HTTP: politely, with retries, and never mistaking a failure for no rows."""
 
+import logging
 import random
 import re
 import threading
@@ -133,6 +134,8 @@ class Client:
 
     def _connect(self) -> httpx.Client:
         options = self.access.client_options()
+        if self.access.parameters:  # httpx logs each URL, with any key that is in it.
+            logging.getLogger("httpx").addFilter(self.access.redact_record)
         agent = f"lodfeat/{version('lodfeat')}" + (f" ({self.contact})" if self.contact else "")
         headers = httpx.Headers({"User-Agent": agent.encode("ascii", "replace").decode()})
         headers.update(options["headers"])

@@ -13,7 +13,7 @@ import numpy as np
 import platformdirs
 import polars as pl
 
-from lodfeat.errors import LodfeatError, check_choice
+from lodfeat.errors import LodfeatError, check_choice, listing
 from lodfeat.files import PathLike
 from lodfeat.graph import sparql
 from lodfeat.graph.prefixes import expand
@@ -90,6 +90,7 @@ class Endpoint(Source):
         self.preset = known = PRESETS[preset] if preset else Preset()
         self.prefixes, self.bookkeeping = dict(prefixes or {}), bookkeeping
         self.typing, self.naming = known.typing, known.naming
+        self.hidden = frozenset() if bookkeeping else known.only_for_names
         self.all_languages = not preset if all_languages is None else all_languages
 
         listed = [graphs] if isinstance(graphs, str) else graphs or []
@@ -97,7 +98,7 @@ class Endpoint(Source):
         stated = {"user": user, "password": password, "token": token, "auth": auth}
         access = replace(
             access,
-            graphs=named or list(known.graphs if public else ()),
+            graphs=named,
             **{name: value for name, value in stated.items() if value},  # type: ignore[arg-type]
         )
         if not public:  # A company's password is not for a public service.
@@ -148,6 +149,16 @@ class Endpoint(Source):
         return requests, max(
             work / min(asker.connections, requests or 1), requests * client.interval
         )
+
+    def entity_terms(self, names: pl.Series) -> pl.Series:
+        nodes = super().entity_terms(names)
+        # These may well have triples, so they must not pass for missing ones.
+        if invalid := [node for node in nodes if "://" in node and not sparql.is_nameable(node)]:
+            raise LodfeatError(
+                f"No query can name an invalid IRI: {listing(invalid, 3)}. "
+                "Correct those entities, or take them out."
+            )
+        return nodes
 
     def gathering(self) -> Gathering:
         return EndpointGathering(self.asker, self.preset, self.bookkeeping)

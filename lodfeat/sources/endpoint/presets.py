@@ -15,7 +15,6 @@ class Preset:
     """The names of queries are those of files in `queries/`."""
 
     url: str | None = None
-    graphs: tuple[str, ...] = ()
     connections: int = 4
     most_connections: int = 50
     interval: float = 0  # the least seconds between two requests
@@ -30,13 +29,13 @@ class Preset:
     predicates: str = "predicates"
     classes: str | None = "classes"
     not_bookkeeping: str | None = None
+    only_for_names: frozenset[str] = frozenset()  # bookkeeping that is fetched to name things
 
 
 PRESETS = {
     # Published limits: 50 connections, 100 requests a second, 120 s and 10,000 rows a query.
     "dbpedia": Preset(
         "https://dbpedia.org/sparql",
-        graphs=("http://dbpedia.org",),
         interval=0.05,
         timeout=130,
         predicates="dbpedia_predicates",
@@ -61,6 +60,7 @@ PRESETS = {
         predicates="wikidata_predicates",
         classes=None,
         not_bookkeeping="wikidata_not_bookkeeping",
+        only_for_names=frozenset({terms.LABEL}),
     ),
 }
 

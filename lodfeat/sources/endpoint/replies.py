@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pyoxigraph import Literal
 
@@ -62,6 +63,8 @@ def _term(cell: dict[str, Any], digits: dict[str, Any] | None) -> str:
     datatype = cell.get("datatype")
     if datatype == XSD + "double" and digits and digits["value"]:
         value = digits["value"]
+    elif datatype == XSD + "float" and digits and digits["value"] not in ("", value):
+        value = str(np.float32(digits["value"]))  # the shortest text for those 32 bits
     elif datatype == XSD + "boolean":
         value = {"1": "true", "0": "false"}.get(value, value)
     return f"{Literal(value)}^^<{datatype}>" if datatype else str(Literal(value))
