@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 pytest_plugins = ["tests.servers"]
 
@@ -14,6 +14,7 @@ settings.register_profile(
     database=None,
     max_examples=30,
     suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate],  # Shrinking through a slow oracle takes minutes.
 )
 settings.load_profile("seeded")
 

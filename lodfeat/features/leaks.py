@@ -95,7 +95,7 @@ def find_leaks(job: Job) -> list[Leak]:
 
 
 def _labelled(entities: Entities, labels: Any) -> tuple[Entities, Array, Array]:
-    """One labelled row of each entity, as its rows are not independent; their codes; the classes."""
+    """One labelled row of each entity, as its rows are not independent; codes; classes."""
     labels = np.asarray(labels)
     rows = np.flatnonzero(pd.notna(labels) & (entities.nodes >= 0))
     rows = np.random.default_rng(0).permutation(rows)

@@ -131,7 +131,7 @@ def test_what_is_excluded_is_gone_at_every_depth_and_in_both_directions(turtle):
 
 @pytest.mark.parametrize("option", ["include", "exclude"])
 def test_a_mistyped_name_is_an_error(turtle, option):
-    with pytest.raises(LodfeatError, match='no predicate "worksat". Did you mean "worksAt"'):
+    with pytest.raises(LodfeatError, match=r'no predicate "worksat"\. Did you mean "worksAt"'):
         BinaryVector(turtle(PAPER), **{option: ["worksat"]}).fit(PEOPLE)
 
 
