@@ -10,6 +10,7 @@ from lodfeat.errors import LodfeatError, did_you_mean, listing
 from lodfeat.files import PathLike
 from lodfeat.graph.entities import find_entities
 from lodfeat.graph.graph import Graph
+from lodfeat.graph.prefixes import expand
 from lodfeat.graph.rows import KEY_SEPARATOR
 from lodfeat.sources.selects import read_query, select_rows
 from lodfeat.sources.tables import read_table
@@ -100,7 +101,10 @@ class EntityFile:
 
 
 def _found(graph: Any, names: pl.Series) -> pl.Series:
-    """Which names are entities. A source that is not loaded can only be asked how they look."""
+    """Which names are entities."""
     if isinstance(graph, Graph):
         return pl.Series(find_entities(graph, names) >= 0)
-    return names.str.contains(IRI_SHAPE).fill_null(False)
+    nodes = pl.Series(
+        [f"<{expand(name or '', graph.prefixes)}>" for name in names], dtype=pl.String
+    )
+    return nodes.is_in(graph.present(nodes).implode())

@@ -45,6 +45,17 @@ def read_query(path: PathLike) -> str:
             raise LodfeatError(f"{path} is not UTF-8 text. Save it as that.") from None
 
 
+def predicates_to(variable: str, query: str, prefixes: Mapping[str, str]) -> list[str]:
+    """The predicates whose object is a variable in a query.
+
+    >>> predicates_to("y", "PREFIX e: <urn:> SELECT ?y { ?x e:a/e:b ?y ; e:c ?yy }", {})
+    ['urn:b']
+    """
+    declared = {**prefixes, **dict(re.findall(r"(?i)PREFIX\s+([^\s:]*):\s*<([^>]*)>", query))}
+    names = re.findall(rf"(<[^\s<>]*>|[\w.-]*:[\w.-]+)\s*[?$]{re.escape(variable)}\b", query)
+    return [expand(name, declared) for name in names]
+
+
 def select_rows(source: Any, query: str, entities: Any = None) -> pl.DataFrame:
     question = _question(query, source.prefixes, for_entities=entities is not None)
     if entities is None:

@@ -17,7 +17,7 @@ from lodfeat.graph.source import Source
 from lodfeat.graph.targets import labels_of, table_view, target
 from lodfeat.graph.times import moments, read_cutoffs
 from lodfeat.sources.entity_files import EntityFile
-from lodfeat.sources.selects import read_query, select_rows
+from lodfeat.sources.selects import predicates_to, read_query, select_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,9 @@ def read_task(
     if label_column:
         labels = file.typed([label_column]).to_series()
         view = _without_namesakes(view, label_column)
+        if entities_query is not None:
+            stating = predicates_to(label_column, read_query(entities_query), view.prefixes)
+            view = view.without(stating)
     elif label is not None:
         try:
             view, labels = _labels(view, names, label)

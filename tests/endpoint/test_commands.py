@@ -46,6 +46,13 @@ def test_extract_and_apply(cli, remote, task):
     assert "--query" not in task or table["size"].tolist() == [4, 4, 4, 3]
 
 
+def test_the_predicate_of_a_selected_label_is_left_out(cli, remote):
+    outcome = cli(
+        "extract", *remote, "--entities-query", "dishes.rq", "--keep-leaks", "-o", "x.csv"
+    )
+    assert "Left out of every path: diet." in outcome.out
+
+
 def test_a_snapshot_repeats_the_study(cli, remote):
     entities = ["--entities", DATA / "new-dishes.txt"]
     assert cli("convert", *remote, *entities, "-o", "snapshot.ttl.gz").code == 0

@@ -1,5 +1,7 @@
 """A feature's own query returns its column on real servers."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from SPARQLWrapper import JSON, POST, SPARQLWrapper
@@ -22,8 +24,16 @@ KINDS = {
     "qualified": (lodfeat.QualifiedRelations, {"include": ["works", "knows"]}),
     "hierarchy": (lodfeat.Types, {"hierarchy": True}),
     "relative hierarchy": (lodfeat.Types, {"hierarchy": True, "weighting": "relative"}),
+    "aggregates": (lodfeat.Aggregates, {"include": ["knows", "age", "born", "home", "in"]}),
     "keep_nodes": (lodfeat.BinaryVector, {"include": ["home", "in", "works"], "keep_nodes": True}),
 }
+
+
+def has_sparql(feature):
+    """SPARQL has no median or standard deviation."""
+    with suppress(lodfeat.LodfeatError):
+        return bool(feature.to_sparql())
+    return False
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -35,6 +45,8 @@ def test_to_sparql(server, awkward, people, kind):
     wrapper = SPARQLWrapper(server.url, returnFormat=JSON, defaultGraph=server.load(awkward))
     wrapper.setMethod(POST)
     for feature, column in zip(features.features_, table.T, strict=True):
+        if kind == "aggregates" and not has_sparql(feature):
+            continue
         for entities in (people, None):
             wrapper.setQuery(feature.to_sparql(entities))
             rows = wrapper.queryAndConvert()["results"]["bindings"]

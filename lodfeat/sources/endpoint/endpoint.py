@@ -164,8 +164,12 @@ class Endpoint(Source):
         return EndpointGathering(self.asker, self.preset, self.bookkeeping)
 
     def present(self, nodes: pl.Series) -> pl.Series:
-        question = Question(query("present", values=VALUES), ("node",), "node")
-        return self.asker.ask(question, list(filter(sparql.is_nameable, nodes)))["node"]
+        found, rest = [], list(filter(sparql.is_nameable, nodes))
+        for triple in ("?node ?p ?o", "?s ?p ?node"):
+            question = Question(query("present", values=VALUES, triple=triple), ("node",), "node")
+            found.append(self.asker.ask(question, rest)["node"])
+            rest = sorted(set(rest) - set(found[-1]))
+        return pl.concat(found)
 
     def has_predicate(self, iri: str) -> bool:
         return self._matches(sparql.iri(iri), "?o")
