@@ -22,6 +22,9 @@ COMMANDS = [
     "apply",
     "convert",
     "link",
+    "learn",
+    "predict",
+    "evaluate",
     "annotate",
 ]
 

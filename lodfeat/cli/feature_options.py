@@ -91,9 +91,7 @@ class FeatureOptions:
     method: Method = DEFAULT_METHOD
 
     def depth(self) -> int:
-        """How many joins of a database may be needed."""
-        usual = method_defaults(self.method).get("depth", 1) or AUTO_DEPTH
-        return usual if self.walk.depth is None else self.walk.depth
+        return depth_of(self.method, self.walk)
 
     def make(self, graph: Any, **suited: Any) -> Any:
         """The transformer, with those of the `suited` options that it has and were not given."""
@@ -102,6 +100,12 @@ class FeatureOptions:
         return make_transformer(
             self.method, graph, **suited | given(self.walk) | given(self.particular)
         )
+
+
+def depth_of(method: str | None, walk: WalkOptions) -> int:
+    """How many joins of a database may be needed."""
+    usual = method_defaults(method or DEFAULT_METHOD).get("depth", 1) or AUTO_DEPTH
+    return usual if walk.depth is None else walk.depth
 
 
 def given(options: Any) -> dict[str, Any]:

@@ -12,14 +12,20 @@ _MODULES = {
     "LEARNERS": "registry",
     "LinearClassifier": "linear",
     "LinearRegressor": "linear",
+    "Model": "model",
     "PropDRM": "neural",
     "PropStar": "neural",
     "REGRESSORS": "registry",
     "TreeClassifier": "tree",
     "TreeRegressor": "tree",
+    "evaluate": "evaluation",
+    "find_label": "labels",
     "learner_from_data": "saving",
     "learner_to_data": "saving",
+    "load_model": "model",
     "make_learner": "registry",
+    "significance": "metrics",
+    "train": "model",
 }
 
 __all__ = list(_MODULES)

@@ -12,12 +12,13 @@ from lodfeat.learn.base import Label
 from lodfeat.learn.table import Table, spell
 
 Operator = Literal["<=", ">", "not <=", "not >", "=", "!="]
-Wording = Literal["plain", "date", "flag", "flag with gaps"]
+Wording = Literal["plain", "date", "days", "flag", "flag with gaps"]
 
 OPPOSITE: dict[Operator, Operator] = {
     "<=": "not <=", "not <=": "<=", ">": "not >", "not >": ">", "=": "!=", "!=": "=",
 }  # fmt: skip
 QUANTITY = re.compile(r"(count|distinct|sum|mean|median|min|max|std)\(.*\)")
+DAYS = re.compile(r"days\(.*\)|(min|max)\(days\(.*\)\)")  # features that count from 1970
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Condition:
         wording: Wording = "plain"
         if table.columns.kinds[column] == "date":
             wording = "date"
+        elif DAYS.fullmatch(name):
+            wording = "days"
         elif value == 0 and not QUANTITY.fullmatch(name):
             gaps = np.isnan(cells)
             if (gaps | (cells == 0) | (cells == 1)).all():
@@ -78,13 +81,19 @@ class Condition:
         """A value of this column, as people write it."""
         if not isinstance(value, float):
             return "missing" if value is None else quoted(value)
-        if self.wording == "date" and abs(value) < 1e12:
-            moment = str(np.datetime64(round(value * 1e6), "us"))
+        if self.wording in ("date", "days") and abs(value) < (
+            1e7 if self.wording == "days" else 1e12
+        ):
+            # A fraction of a day is exact to about a millisecond.
+            micros = round(value * 864e5) * 1000 if self.wording == "days" else round(value * 1e6)
+            moment = str(np.datetime64(micros, "us"))
             return moment.removesuffix(".000000").removesuffix("T00:00:00").replace("T", " ")
         return spell(value)
 
     def __str__(self) -> str:
         name = self.name if self.name.isprintable() else repr(self.name)
+        if self.wording == "days":
+            name = re.sub(r"days\((.*?)\)(\)?)$", r"\1\2", name, count=1)
         if not isinstance(self.value, float):
             return f"{name} is {'not ' * self.negated}{self.show(self.value)}"
         if self.wording.startswith("flag"):

@@ -36,6 +36,11 @@ def text_table(
     return "\n".join(lines + [f"… and {more:,} more"] * (more > 0))
 
 
+def printable(text: str) -> str:
+    """Text with no control character, since data must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
 def _cell(value: Any) -> str:
     if value is None or value != value:
         return ""
@@ -43,7 +48,7 @@ def _cell(value: Any) -> str:
         return f"{value:,.3g}" if abs(value) < 100 else f"{value:,.0f}"
     if isinstance(value, int | float) and not isinstance(value, bool):
         return f"{value:,.0f}"
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))  # Data must not steer the terminal.
+    text = printable(str(value))
     return text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"
 
 
