@@ -12,6 +12,7 @@ import json
 import sqlite3
 import subprocess
 import tempfile
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +20,39 @@ import numpy as np
 
 from benchmarks.measure import Measured, best_of, compare, in_fresh_process
 
-# What the peers must be told: each table's key, time column and categories, and the joins.
-MUTAGENESIS = {
-    "target": "drugs", "label": "active", "exclude": ["act"], "cutoff": None, "times": {},
-    "keys": {name: "id" for name in ("drugs", "atoms", "bonds", "ring_atom", "ring_strucs", "rings")},
+MOLECULES = "drugs", "atoms", "bonds", "ring_atom", "ring_strucs", "rings"
+BANK = "loan", "account", "district", "disp", "order", "trans"
+UNTIMED: dict[str, Any] = {"exclude": [], "cutoff": None, "times": {}}
+
+# What the peers must be told: each table's key and time column, and the joins.
+MUTAGENESIS = UNTIMED | {
+    "target": "drugs",
+    "label": "active",
+    "exclude": ["act"],
+    "keys": dict.fromkeys(MOLECULES, "id"),
     "joins": [
-        ("atoms", "drug_id", "drugs"), ("bonds", "drug_id", "drugs"), ("ring_strucs", "drug_id", "drugs"),
-        ("ring_atom", "atom_id", "atoms"), ("rings", "ring_struc_id", "ring_strucs"),
+        *((name, "drug_id", "drugs") for name in ("atoms", "bonds", "ring_strucs")),
+        ("ring_atom", "atom_id", "atoms"),
+        ("rings", "ring_struc_id", "ring_strucs"),
     ],
-}  # fmt: skip
-FINANCIAL = {
-    "target": "loan", "label": "status", "exclude": [], "cutoff": "date",
-    "times": {"loan": "date", "account": "date", "trans": "date"},
-    "keys": {name: f"{name}_id" for name in ("loan", "account", "district", "disp", "order", "trans")},
+}
+FINANCIAL = UNTIMED | {
+    "target": "loan",
+    "label": "status",
+    "cutoff": "date",
+    "times": dict.fromkeys(("loan", "account", "trans"), "date"),
+    "keys": {name: f"{name}_id" for name in BANK},
     "joins": [
-        ("loan", "account_id", "account"), ("account", "district_id", "district"),
-        *((name, "account_id", "account") for name in ("trans", "order", "disp")),
+        *((name, "account_id", "account") for name in ("loan", "trans", "order", "disp")),
+        ("account", "district_id", "district"),
     ],
-}  # fmt: skip
-SHOP = {
-    "target": "customers", "label": "churned", "exclude": [], "cutoff": None, "times": {},
-    "keys": {name: "id" for name in ("customers", "orders", "lines")},
+}
+SHOP = UNTIMED | {
+    "target": "customers",
+    "label": "churned",
+    "keys": dict.fromkeys(("customers", "orders", "lines"), "id"),
     "joins": [("orders", "customer_id", "customers"), ("lines", "order_id", "orders")],
-}  # fmt: skip
+}
 
 
 def write_shop(path: Path, rows: int) -> None:
@@ -50,32 +61,36 @@ def write_shop(path: Path, rows: int) -> None:
     customers, orders = rows // 50, rows * 12 // 50
     lines = rows - customers - orders
 
-    def words(count: int, kinds: int) -> Any:
+    def words(size: int, kinds: int) -> Any:
         return np.array([f"kind {number}" for number in range(kinds)])[
-            random.integers(kinds, size=count)
+            random.integers(kinds, size=size)
         ]
 
     tables = {
-        "customers (id INTEGER PRIMARY KEY, age INTEGER, region TEXT, churned INTEGER)": (
-            random.integers(18, 90, customers), words(customers, 8), random.integers(2, size=customers),
-        ),
-        "orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, total REAL, channel TEXT)": (
-            random.integers(customers, size=orders), random.lognormal(3, 1, orders).round(2), words(orders, 4),
-        ),
-        "lines (id INTEGER PRIMARY KEY, order_id INTEGER REFERENCES orders, price REAL, quantity INTEGER, category TEXT)": (
-            np.sort(random.integers(orders, size=lines)), random.lognormal(2, 1, lines).round(2),
-            random.integers(1, 100, lines), words(lines, 12),
-        ),
-    }  # fmt: skip
+        "customers": {
+            "age INTEGER": random.integers(18, 90, customers),
+            "region TEXT": words(customers, 8),
+            "churned INTEGER": random.integers(2, size=customers),
+        },
+        "orders": {
+            "customer_id INTEGER REFERENCES customers": random.integers(customers, size=orders),
+            "total REAL": random.lognormal(3, 1, orders).round(2),
+            "channel TEXT": words(orders, 4),
+        },
+        "lines": {
+            "order_id INTEGER REFERENCES orders": np.sort(random.integers(orders, size=lines)),
+            "price REAL": random.lognormal(2, 1, lines).round(2),
+            "quantity INTEGER": random.integers(1, 100, lines),
+            "category TEXT": words(lines, 12),
+        },
+    }
     with sqlite3.connect(path) as connection:
-        for table, columns in tables.items():
-            connection.execute(f"CREATE TABLE {table}")
-            cells = zip(
-                range(len(columns[0])), *(column.tolist() for column in columns), strict=True
+        for name, columns in tables.items():
+            connection.execute(
+                f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, {', '.join(columns)})"
             )
-            connection.executemany(
-                f"INSERT INTO {table.split()[0]} VALUES (?{', ?' * len(columns)})", cells
-            )
+            cells = zip(count(), *(column.tolist() for column in columns.values()))
+            connection.executemany(f"INSERT INTO {name} VALUES (?{', ?' * len(columns)})", cells)
 
 
 def with_lodfeat(path: Path, task: dict[str, Any], repeats: int) -> tuple[Measured, float]:

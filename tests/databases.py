@@ -11,7 +11,7 @@ from lodfeat.graph.schema import Database, ForeignKey, Table
 from tests.graphs import dense
 from tests.servers import engine_for
 
-WORDS = ["a", "A", "it's", 'x"y', "back\\slash", "é;--", None]
+WORDS = ["a", "A", "it's", 'x"y', "back\\slash", "é;--", " a ", "", None]
 TIMES = {"target": "made", "order": "at", "part": None, "line": None, "note": "made"}
 
 

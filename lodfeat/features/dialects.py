@@ -8,7 +8,7 @@ class Dialect:
     """Templates, in which `{0}` is an expression. A *moment* is a time in UTC with no zone."""
 
     name: str
-    text: str = "CAST({0} AS TEXT)"  # compared letter for letter
+    text: str = "NULLIF(TRIM(CAST({0} AS TEXT)), '')"  # compared letter for letter
     whole: str = "CAST({0} AS DOUBLE PRECISION)"
     # By way of its digits, so that a 4-byte 0.1 is 0.1, as it was read.
     fraction: str = "CAST(CAST({0} AS TEXT) AS DOUBLE PRECISION)"
@@ -59,7 +59,7 @@ DIALECTS = {
         Dialect("duckdb", moment=_zoned("typeof")),
         Dialect(
             "sqlite",
-            text="CAST({0} AS TEXT) COLLATE BINARY",
+            text="NULLIF(TRIM(CAST({0} AS TEXT)), '') COLLATE BINARY",
             whole="CAST({0} AS REAL)",
             fraction="CAST(NULLIF({0}, '') AS REAL)",
             day="julianday({0}, 'auto')",
@@ -74,7 +74,7 @@ DIALECTS = {
         ),
         Dialect(
             "mysql",
-            text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+            text="CAST(NULLIF(TRIM(CONVERT({0} USING utf8mb4)), '') AS BINARY)",
             whole="CAST({0} AS DOUBLE)",
             fraction="CAST(CAST({0} AS CHAR) AS DOUBLE)",
             day="CAST({0} AS DATETIME(6))",

@@ -95,10 +95,11 @@ class Counter:
             yield found[frequent], counts[frequent]
 
     def _held(self, level: Level) -> csr_matrix:
-        """The rows before a level × their items, which leaves out the rows that they refer to."""
+        """The rows before a level × their own items: no inverse one, nor a row referred to."""
         assert level.origins is not None
         states, item = self.items.bind(self.graph).locate(level)
         own = level.ends[states] >= (len(self.graph.nodes) if self.graph.rows else 0)
+        own &= level.steps[states] % 2 == 0
         found, held = merge(item[own], states[own], level.origins.astype(float))
         return spread(held, found, len(self.items)).T.tocsr()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from lodfeat.graph.sparql import iri, is_safe_iri, string
 from lodfeat.resources import query
 
 LARGEST_FLOAT = 3.4e38
+NEWTON_STEPS = 20  # enough for the deviation of a hundred million numbers
 _AGGREGATES = {"sum": "SUM", "mean": "AVG", "value": "AVG", "min": "MIN", "max": "MAX"}
 
 
@@ -55,11 +56,7 @@ class _Writer:
 
     def select(self, feature: Feature, entity: str, value: str, start: list[str]) -> str:
         function = feature.function
-        if function not in ("exists", "count", "distinct", *_AGGREGATES) or feature.part not in (
-            None,
-            "number",
-            "days",
-        ):
+        if function not in ("exists", "count", "distinct", "share", "median", "std", *_AGGREGATES):
             raise LodfeatError(f"SPARQL has no way to compute {feature.name}.")
         walks = self.walks(feature, entity, start)
         end = walks.variables[-1]
@@ -71,20 +68,45 @@ class _Writer:
             )
         if function == "count":
             return self.count(feature, walks, value, start)
-        if function == "distinct":
-            total = f"COUNT(DISTINCT {end})"
-        else:
-            total = f"{_AGGREGATES[function]}({end})" + (
-                f" / {literals.DAY}" if feature.part == "days" else ""
-            )
+        if function == "share":
+            every = self.walks(Feature(feature.path, "distinct"), entity, start)
+            return self.ratio(walks, every.distinct(), value)
+        unit = literals.DAY if feature.part == "days" else 1
+        if function in ("median", "std"):
+            return self.spread(function, walks, self.walks(feature, entity, start), value, unit)
+        total = (
+            f"COUNT(DISTINCT {end})"
+            if function == "distinct"
+            else f"{_AGGREGATES[function]}({end})"
+        )
+        total += f" / {unit}" * (unit != 1)
         return _select(f"{entity} ({total} AS {value})", walks.distinct(), entity)
+
+    def spread(self, function: str, walks: _Walks, others: _Walks, value: str, unit: int) -> str:
+        """The median or the standard deviation, for which each walk meets all the `others`."""
+        entity, x = others.variables[0], others.variables[-1]
+        parts = {"entity": entity, "value": value, "x": x, "y": walks.variables[-1]}
+        parts["walks"] = "\n".join(walks.distinct())
+        if function == "median":
+            return query(
+                "median", values="\n".join(_Walks(others.lines, [entity, x]).distinct()), **parts
+            )
+        guesses = [f"{x}_{step}" for step in range(NEWTON_STEPS + 1)]
+        newton = (f"  BIND(({a} + {x}_variance / {a}) / 2 AS {b})" for a, b in pairwise(guesses))
+        return query(
+            "std",
+            others="\n".join(others.distinct()),
+            newton="\n".join(newton),
+            root=guesses[-1],
+            unit=unit,
+            **parts,
+        )
 
     def count(self, feature: Feature, walks: _Walks, value: str, start: list[str]) -> str:
         entity = walks.variables[0]
         if not feature.among:
             weight = "" if feature.weight is None else f" * {_double(feature.weight)}"
             return _select(f"{entity} (COUNT(*){weight} AS {value})", walks.distinct(), entity)
-        part, whole = self.variable("part"), self.variable("whole")
         alternatives: list[str] = []
         for path in feature.among:
             other = self.walks(Feature(path, hierarchy=feature.hierarchy), entity, start)
@@ -92,12 +114,19 @@ class _Writer:
                 other.lines.append(f"FILTER({self.is_value(path, other.variables[-1])})")
                 other.variables[-1] = self.canonical(other)
             alternatives += ["UNION"] * bool(alternatives) + other.distinct()
-        counts = (
-            _select(f"{entity} (COUNT(*) AS {name})", lines, entity)
-            for name, lines in ((part, walks.distinct()), (whole, alternatives))
+        return self.ratio(walks, alternatives, value)
+
+    def ratio(self, walks: _Walks, every: list[str], value: str) -> str:
+        """The share that some walks are of all those in `every`."""
+        entity, part, whole = walks.variables[0], self.variable("part"), self.variable("whole")
+        wholes, parts = (
+            _indented(_select(f"{entity} (COUNT(*) AS {name})", lines, entity))
+            for name, lines in ((whole, every), (part, walks.distinct()))
         )
-        joined = [line for counted in counts for line in ("{", _indented(counted), "}")]
-        return _select(f"{entity} (xsd:double({part}) / {whole} AS {value})", joined)
+        share = f"xsd:double(COALESCE({part}, 0)) / {whole}"
+        return _select(
+            f"{entity} ({share} AS {value})", ["{", wholes, "}", "OPTIONAL {", parts, "}"]
+        )
 
     def walks(self, feature: Feature, entity: str, start: list[str]) -> _Walks:
         walks = self.follow(feature.path, entity, start)
@@ -105,6 +134,7 @@ class _Writer:
         if feature.hierarchy:
             ancestor = walks.variables[-1] = self.variable("class")
             walks.lines.append(f"{end} ({'|'.join(map(iri, feature.hierarchy))})* {ancestor} .")
+            walks.lines.append(f"FILTER(!isLiteral({ancestor}) || sameTerm({ancestor}, {end}))")
             end = ancestor
         for condition in feature.where:
             other = self.variable("v")
@@ -116,7 +146,10 @@ class _Writer:
         elif feature.of:
             walks.variables.append(self.nested(walks.lines, end, feature.of))
         elif feature.part:
-            walks.variables[-1] = self.number(walks.lines, end, dates=feature.part == "days")
+            walks.variables[-1] = value = self.number(walks.lines, end, feature.part != "number")
+            if feature.part not in ("number", "days"):
+                walks.lines.append(query("date_parts", t=value))
+                walks.variables.append(f"{value}_in_{feature.part}")
         elif feature.function == "distinct":
             walks.variables[-1] = self.canonical(walks)
         return walks
@@ -156,14 +189,8 @@ class _Writer:
             lines.append(f"FILTER({self.equality(end, test.term)})")
             return end
         value = self.number(lines, end, test.dates)
-        bounds = (
-            [("=", test.low)] if test.low == test.high else [(">=", test.low), ("<", test.high)]
-        )
-        lines += [
-            f"FILTER({_comparison(end, value, sign, bound, test.dates)})"
-            for sign, bound in bounds
-            if abs(bound) != float("inf")
-        ]
+        tests = (_comparison(end, value, sign, bound, test.dates) for sign, bound in test.bounds)
+        lines += [f"FILTER({comparison})" for comparison in tests]
         return value
 
     def equality(self, end: str, term: str) -> str:

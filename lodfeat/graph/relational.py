@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from lodfeat.graph import terms
 from lodfeat.graph.arrays import Array, factorize
@@ -50,12 +51,12 @@ def _attributes(rows: Rows) -> Attributes:
                     if column.dtype.is_float()
                     else column.is_not_null()
                 )
-                subjects = held.arg_true().to_numpy() + rows.first[meaning.table]
+                subjects = np.flatnonzero(held.to_numpy()) + rows.first[meaning.table]
                 coded[place] = subjects, *_code(column.filter(held))
 
     def merged(kind: str, dtype: type[pl.DataType]) -> pl.Series:
         parts: Sequence[pl.Series] = [values for _, of, values, _ in coded.values() if of == kind]
-        return pl.concat([pl.Series(dtype=dtype), *parts]).unique().sort()
+        return pl.concat([pl.Series(dtype=dtype), *parts]).drop_nulls().unique().sort()
 
     known = {"text": merged("text", pl.String)}
     known |= {kind: merged(kind, pl.Float64) for kind in ("number", "date")}
@@ -63,6 +64,9 @@ def _attributes(rows: Rows) -> Attributes:
     first = {"text": 0, "number": literals.span(False)[0], "date": literals.span(True)[0]}
     lists = [_NO_EDGES] * len(rows.meanings)
     for place, (subjects, kind, values, codes) in coded.items():
+        if values.has_nulls():
+            held = values.is_not_null().to_numpy()[codes]
+            subjects, codes = subjects[held], codes[held]
         if len(subjects):
             places = known[kind].search_sorted(values, "left").to_numpy() + first[kind]
             lists[place] = subjects, places.astype(np.int32)[codes]
@@ -70,18 +74,20 @@ def _attributes(rows: Rows) -> Attributes:
 
 
 def _code(column: pl.Series) -> tuple[str, pl.Series, Array]:
-    """The kind of a column with no nulls, its distinct values, and each cell's place in them."""
+    """The kind of a column with no nulls, its values, and each cell's place in them.
+
+    Text loses its padding, and is null if that was all: a CSV export could not tell those apart.
+    """
     if column.dtype == pl.String or column.dtype == pl.Boolean or _is_huge(column):
         categories = pl.Categories.random()
         codes = column.cast(pl.String).cast(pl.Categorical(categories))
-        used, places = factorize(codes.to_physical().to_numpy())
-        text = pl.lit(categories.to_series().gather(used))
+        text = pl.lit(categories.to_series()).str.strip_chars(" ").replace("", None)
         datatype = "boolean" if column.dtype == pl.Boolean else "integer"
         spelled = terms.quoted(text) if column.dtype == pl.String else terms.typed(text, datatype)
-        return "text", pl.select(spelled).to_series(), places
+        return "text", pl.select(spelled).to_series(), codes.to_physical().to_numpy()
     if column.dtype.is_float():
-        values, places = np.unique(column.to_numpy() + 0.0, return_inverse=True)
-        return "number", pl.Series(values), places
+        coded = pa.array(column.to_numpy() + 0.0).dictionary_encode()  # makes -0 into 0
+        return "number", pl.Series(coded.dictionary), coded.indices.to_numpy()
     whole = column.to_physical().to_numpy().astype(np.int64, copy=False)
     least = whole.min() if len(whole) else 0
     values, places = factorize(whole - least)

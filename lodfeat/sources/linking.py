@@ -61,7 +61,7 @@ def link(
         raise LodfeatError("Link either by a property or by a pattern, not by both.")
     if taken := [name for name in ADDED if name in frame.columns]:
         raise LodfeatError(f'The table has a column "{taken[0]}", and linking adds one. Rename it.')
-    sparql.tagged("", language)
+    sparql.tagged("", language)  # refuses what is no language tag
     lookup = lookup_for(source)
     linker = _Linker(lookup, language, lookup.classes(type) if type else [])
     clues = [(_texts(frame, name), lookup.predicates(p)) for name, p in _pairs(context)]

@@ -239,7 +239,8 @@ def test_a_killed_run_resumes(oxigraph, kitchen, dishes, tmp_path):
             assert stalled.wait(60)
             run.kill()
         assert_same(BinaryVector, kitchen, oxigraph.endpoint(kitchen, proxy.url), dishes)
-    asked = [set(re.findall(r"kitchen/(\w+)>", query)) for query in proxy.queries]
+    for_edges = [query if "?there" in query else "" for query in proxy.queries]
+    asked = [set(re.findall(r"kitchen/(\w+)>", query)) for query in for_edges]
     had = set().union(*asked[:4])
     assert had and not had & set().union(*asked[5:])
 

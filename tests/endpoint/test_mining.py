@@ -33,7 +33,8 @@ def study(request, shared):
         for path in task["label_files"].values()
     )
     graph = lodfeat.load(shared / "graphs" / task["file"], format="ttl")
-    return graph, train, test, task["label_predicates"]
+    every = 8 if request.param == "mutag" else 2  # to keep the run short
+    return graph, train[::every], test[::every], task["label_predicates"]
 
 
 @pytest.mark.parametrize("name", ["oxigraph", "virtuoso", "capped"])

@@ -61,12 +61,9 @@ def test_each_column_is_its_sparql(name, options, graph):
     # Fitted on some entities, so that the others bring values that it has not seen.
     table = dense(features.fit(NODES[:3]).transform(NODES))
     np.testing.assert_allclose(dense(features.fit_transform(NODES[:3])), table[:3])
-    expressible = [
-        place
-        for place, feature in enumerate(features.features_)
-        if feature.function not in ("std", "median") and feature.part in (None, "number", "days")
-    ]
-    for place in random.Random(0).sample(expressible, min(len(expressible), 8)):
+    kinds = {(f.function, f.part, bool(f.of)): place for place, f in enumerate(features.features_)}
+    drawn = random.Random(0).sample(range(table.shape[1]), min(table.shape[1], 6))
+    for place in {*drawn, *kinds.values()}:
         feature = features.features_[place]
         np.testing.assert_allclose(
             table[:, place], by_sparql(graph, feature, NODES), err_msg=feature.name

@@ -80,10 +80,10 @@ class Endpoint(Source):
         batch_size: int = 100,
         max_rows: int = 200_000,
     ) -> None:
-        if isinstance(url, str):
-            access = Access(PRESETS[url.lower()].url or "" if url.lower() in PRESETS else url)
-        else:
+        if hasattr(url, "queryAndConvert"):
             access = Access.of_wrapper(url)
+        else:
+            access = Access(PRESETS.get(str(url).lower(), Preset()).url or str(url))
         public = preset_of(access.url)
         if (preset := preset or public) is not None:
             check_choice("preset", preset, PRESETS)

@@ -66,6 +66,6 @@ PRESETS = {
 
 
 def preset_of(url: str) -> str | None:
-    """The preset that a name or a public service's URL stands for."""
+    """The preset that a public service's URL stands for."""
     hosts = {urlsplit(preset.url or "").hostname: name for name, preset in PRESETS.items()}
-    return url.lower() if url.lower() in PRESETS else hosts.get(urlsplit(url).hostname)
+    return hosts.get(urlsplit(url).hostname)
