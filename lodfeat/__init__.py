@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from lodfeat.features.path_transformers import RelVals as RelVals
     from lodfeat.features.path_transformers import Types as Types
     from lodfeat.features.saving import load_features as load_features
+    from lodfeat.features.snapshots import snapshot as snapshot
     from lodfeat.features.wordification import Wordification as Wordification
     from lodfeat.graph.graph import Graph as Graph
     from lodfeat.resources import example_path as example_path
     from lodfeat.sources.endpoint.endpoint import Endpoint as Endpoint
-    from lodfeat.features.snapshots import snapshot as snapshot
     from lodfeat.sources.linking import link as link
     from lodfeat.sources.loading import load as load
     from lodfeat.sources.selects import select as select

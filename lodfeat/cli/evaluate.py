@@ -3,11 +3,13 @@ from typing import Annotated
 
 import typer
 
+import lodfeat
 from lodfeat.cli.feature_options import MethodOptions, WalkOptions, depth_of, given
 from lodfeat.cli.learning_options import ScoringOptions, read_labelled
-from lodfeat.cli.options import EntityOptions, SourceOptions, Text, text
+from lodfeat.cli.options import EntityOptions, Report, SourceOptions, Text, text
 from lodfeat.errors import LodfeatError
 from lodfeat.features.methods import METHODS
+from lodfeat.files import check_folder
 from lodfeat.learn.registry import LEARNERS
 
 
@@ -26,6 +28,7 @@ def evaluate(
         Path | None,
         typer.Option("--output", "-o", help="A .csv, .tsv or .parquet file.", metavar="FILE"),
     ] = None,
+    report: Report = None,
 ) -> None:
     """Compare methods and learners on entities that they have not seen.
 
@@ -39,6 +42,8 @@ def evaluate(
 
     if output:
         check_table_path(output)
+    if report:
+        check_folder(report)
     if test and scoring.split:
         raise LodfeatError("--test gives the split, so leave out --split.")
     names = list(METHODS) if methods == "all" else _listed(methods)
@@ -52,6 +57,8 @@ def evaluate(
     )
     if output:
         write_frame(output, scores)
+    if report:
+        lodfeat.report(scores, report)
     typer.echo(scores_table(scores, significance(scores)))
 
 

@@ -5,8 +5,18 @@ from typing import Annotated
 
 import typer
 
+import lodfeat
 from lodfeat.cli.feature_options import FeatureOptions
-from lodfeat.cli.options import EntityOptions, KeepColumns, Output, Query, SourceOptions, Text, text
+from lodfeat.cli.options import (
+    EntityOptions,
+    KeepColumns,
+    Output,
+    Query,
+    Report,
+    SourceOptions,
+    Text,
+    text,
+)
 from lodfeat.files import check_folder, writing
 
 
@@ -24,6 +34,7 @@ def extract(
         Path | None, text("Write SQL that computes the table in the database.", "FILE")
     ] = None,
     dialect: Annotated[Text, text("For --sql: sqlite, postgresql, mysql or duckdb.")] = None,
+    report: Report = None,
 ) -> None:
     """Find the features of some entities, and write their table.
 
@@ -36,7 +47,7 @@ def extract(
 
     start = time.perf_counter()
     layout = layout_for(output)
-    extras = [path for path in (save, sql) if path]
+    extras = [path for path in (save, sql, report) if path]
     for path in extras:
         check_folder(path)
     task = entities.read(source.load(**entities.tables(options.depth())), keep_columns, query)
@@ -49,5 +60,7 @@ def extract(
             pending.enter_context(writing(sql)).write_text(
                 features.to_sql(dialect), encoding="utf-8"
             )
+        if report:
+            lodfeat.report(features, pending.enter_context(writing(report)), table=table)
         files = write_table(output, table, features, task.entities, task.labels, task.kept)
     typer.echo(summary(features, table.shape[0], files + extras, time.perf_counter() - start))

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
+import lodfeat
 from lodfeat.cli.feature_options import MethodOptions, WalkOptions, depth_of, given
 from lodfeat.cli.learning_options import ScoringOptions, read_labelled
-from lodfeat.cli.options import EntityOptions, SourceOptions, Text, text
+from lodfeat.cli.options import EntityOptions, Report, SourceOptions, Text, text
 from lodfeat.errors import LodfeatError
 from lodfeat.features.methods import METHODS
 from lodfeat.files import check_folder, writing
@@ -47,6 +48,7 @@ def learn(
         Text, text(f"One of: {', '.join(LEARNERS)}. [default: rules, or tree for numbers]")
     ] = None,
     prolog: Annotated[Path | None, text("Write the rules as a Prolog program.", "FILE")] = None,
+    report: Report = None,
 ) -> None:
     """Learn a readable model, and score it on entities that it has not seen.
 
@@ -59,7 +61,7 @@ def learn(
     from lodfeat.learn.model import train
     from lodfeat.output.scores import model_summary
 
-    for path in filter(None, (output, prolog)):
+    for path in filter(None, (output, prolog, report)):
         check_folder(path)
     data, _ = read_labelled(source, entities, depth_of(method, walk))
     model = train(
@@ -77,4 +79,6 @@ def learn(
     if prolog:
         with writing(prolog) as scratch:
             scratch.write_text(model.learner.rules_.to_prolog(), encoding="utf-8")
+    if report:
+        lodfeat.report(model, report)
     typer.echo(model_summary(model))

@@ -127,6 +127,7 @@ KeepColumns = Annotated[
 Query = Annotated[
     Path | None, text("A SPARQL SELECT of ?entity and more columns to put in the table.", "FILE")
 ]
+Report = Annotated[Path | None, text("Also write a page to look at.", "FILE.html")]
 OnMissing = Annotated[
     Text, text("For an entity that is not there. [default: error]", "error|empty")
 ]

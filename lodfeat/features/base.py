@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError, LodfeatWarning, check_choice, listing
 from lodfeat.features.columns import Columns, Features
 from lodfeat.features.job import DIRECTIONS, Job, Reach, names_of
@@ -36,7 +37,7 @@ MOST_CLASSES = 1000
 
 
 @dataclass(eq=False, repr=False)
-class Propositionalizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A scikit-learn transformer from entities to features.
 
     Entities are a list, array or Series of IRIs (or of keys, on a view from `graph.target`), or

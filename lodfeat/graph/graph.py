@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
+from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError, counted
 from lodfeat.graph import terms
 from lodfeat.graph.arrays import Array
@@ -29,7 +30,7 @@ TRIPLE = dict.fromkeys(("subject", "predicate", "object"), pl.String)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph:
+class Graph(Shown):
     """An immutable, integer-coded set of triples. `lodfeat.load` makes one."""
 
     nodes: Nodes

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError
 from lodfeat.features.base import Propositionalizer
 from lodfeat.features.saving import features_document, features_from_document
@@ -33,7 +34,7 @@ SHOWN_FEATURES = 10
 
 
 @dataclass(eq=False, repr=False)
-class Model:
+class Model(Shown):
     """What `train` returns and `load_model` reads. It prints as its rules.
 
     Attributes:

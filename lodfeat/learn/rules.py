@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lodfeat.display import Shown
 from lodfeat.errors import counted
 from lodfeat.learn import prolog
 from lodfeat.learn.base import Label
@@ -58,7 +59,7 @@ class Rule:
 
 
 @dataclass(frozen=True, repr=False)
-class RuleSet(Sequence[Rule]):
+class RuleSet(Shown, Sequence[Rule]):
     """Rules in order: the first that covers a row gives its class, and `default` is for the rest.
 
     `probabilities` has a row for each rule and a last one for the default, and a column for each
