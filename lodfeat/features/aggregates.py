@@ -21,7 +21,7 @@ from lodfeat.graph.times import duration, duration_seconds
 
 OF_NUMBERS = ("sum", "mean", "min", "max", "std", "median")
 OF_TIMED_NUMBERS = ("first", "last", "trend")
-INNER = ("sum", "mean", "min", "max")
+BASIC = ("sum", "mean", "min", "max")
 OUTER = ("mean", "sum", "min", "max", "std")
 
 
@@ -34,7 +34,7 @@ class Aggregates(PathPropositionalizer):
 
     Args:
         max_categories: Count this many of a column's values, the most frequent.
-        max_conditions: Restrict a path's sums and means to this many categories, one at a time.
+        max_conditions: Restrict a path's sums, means and extremes to this many categories, one at a time.
         nested: Make aggregates of aggregates, such as `mean(orders/sum(lines/price))`.
         windows: With cutoffs, also aggregate the rows of these last spans of time.
 
@@ -178,9 +178,7 @@ class Planner:
         for _, condition in sorted(conditions, key=lambda pair: pair[0])[: self.max_conditions]:
             others = (column for column in numeric if column[-1].predicate != condition.predicate)
             yield from (
-                Feature(c, f, where=(condition,), part="number")
-                for c in others
-                for f in ("sum", "mean")
+                Feature(c, f, where=(condition,), part="number") for c in others for f in BASIC
             )
         if self.nested and not single:
             yield from self._of_aggregates(path, numeric)
@@ -242,7 +240,7 @@ class Planner:
         inner = [
             Feature(column[length:], function, part="number")
             for column in numeric
-            for function in INNER
+            for function in BASIC
         ]
         if not rest or (self.graph.rows and first_many(rest) == len(rest)):
             return

@@ -134,7 +134,8 @@ class _Writer:
         if feature.hierarchy:
             ancestor = walks.variables[-1] = self.variable("class")
             walks.lines.append(f"{end} ({'|'.join(map(iri, feature.hierarchy))})* {ancestor} .")
-            walks.lines.append(f"FILTER(!isLiteral({ancestor}) || sameTerm({ancestor}, {end}))")
+            is_class = f"IF(isLiteral({end}), sameTerm({ancestor}, {end}), !isLiteral({ancestor}))"
+            walks.lines.append(f"FILTER({is_class})")
             end = ancestor
         for condition in feature.where:
             other = self.variable("v")

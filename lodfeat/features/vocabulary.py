@@ -124,7 +124,7 @@ def spell_ends(graph: Graph, ends: Array, literals: str) -> pl.Series:
     """The terms of ascending ends that are nodes or texts."""
     nodes = int(np.searchsorted(ends, len(graph.nodes)))
     texts = graph.attributes(literals).literals.texts.gather(ends[nodes:] - len(graph.nodes))
-    return pl.concat([graph.nodes.terms(ends[:nodes]), texts], rechunk=True)
+    return pl.concat([graph.nodes.terms(ends[:nodes]), texts], rechunk=True) if nodes else texts
 
 
 def name_terms(graph: Graph, terms: pl.Series, language: str, whole: bool = False) -> pl.Series:

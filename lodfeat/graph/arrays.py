@@ -92,6 +92,18 @@ def lookup(ordered: Array, keys: Array) -> Array:
     return np.where(ordered[places] == keys, places, -1)
 
 
+def find_runs(ordered: Array, keys: Array) -> tuple[Array, Array]:
+    """Where each key's run starts in some sorted whole numbers, and how long it is."""
+    if not len(ordered) or (span := int(ordered[-1]) - int(ordered[0])) > 8 * len(keys):
+        keys = keys.astype(ordered.dtype)  # or NumPy would convert all of `ordered`
+        starts = np.searchsorted(ordered, keys)
+        return starts, np.searchsorted(ordered, keys, "right") - starts
+    # For this many keys, a table is quicker than a search for each. Its ends are empty runs.
+    sizes = np.bincount(ordered - (ordered[0] - 1), minlength=span + 3).astype(np.int32)
+    places = np.clip(keys - np.int64(ordered[0] - 1), 0, span + 2)
+    return (np.cumsum(sizes, dtype=np.int32) - sizes)[places], sizes[places]
+
+
 def lookup_series(ordered: pl.Series, keys: pl.Series) -> Array:
     """The place of each key in a sorted Series, or -1."""
     if ordered.is_empty() or keys.is_empty():

@@ -10,6 +10,7 @@ from lodfeat.graph.arrays import (
     Array,
     bounds_of,
     changes,
+    find_runs,
     owners,
     pack,
     ranges,
@@ -65,9 +66,9 @@ class Edges:
     def join(self, predicate: int, nodes: Array) -> tuple[Array, Array]:
         """For each edge of `predicate` from one of `nodes`: that node's place, and the object."""
         subjects, objects = self.of(predicate)
-        nodes = nodes.astype(subjects.dtype)  # or NumPy would convert all the subjects
-        starts = np.searchsorted(subjects, nodes)
-        sizes = np.searchsorted(subjects, nodes, "right") - starts
+        starts, sizes = find_runs(subjects, nodes)
+        if (sizes == 1).all():
+            return np.arange(len(nodes)), objects[starts]
         return owners(sizes), objects[ranges(starts, sizes)]
 
 

@@ -62,11 +62,11 @@ def _attributes(rows: Rows) -> Attributes:
     known |= {kind: merged(kind, pl.Float64) for kind in ("number", "date")}
     literals = Literals(known["text"], known["number"].to_numpy(), known["date"].to_numpy())
     first = {"text": 0, "number": literals.span(False)[0], "date": literals.span(True)[0]}
-    lists = [_NO_EDGES] * len(rows.meanings)
+    lists: list[tuple[Array, Array]] = [_NO_EDGES] * len(rows.meanings)
     for place, (subjects, kind, values, codes) in coded.items():
         if values.has_nulls():
-            held = values.is_not_null().to_numpy()[codes]
-            subjects, codes = subjects[held], codes[held]
+            kept = values.is_not_null().to_numpy()[codes]
+            subjects, codes = subjects[kept], codes[kept]
         if len(subjects):
             places = known[kind].search_sorted(values, "left").to_numpy() + first[kind]
             lists[place] = subjects, places.astype(np.int32)[codes]
