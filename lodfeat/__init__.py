@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from lodfeat.features.snapshots import snapshot as snapshot
     from lodfeat.features.wordification import Wordification as Wordification
     from lodfeat.graph.graph import Graph as Graph
+    from lodfeat.output.reports import chart as chart
+    from lodfeat.output.reports import report as report
     from lodfeat.resources import example_path as example_path
     from lodfeat.sources.endpoint.endpoint import Endpoint as Endpoint
     from lodfeat.sources.linking import link as link
@@ -38,6 +40,8 @@ _HOMES = {
     "Relations": "features.path_transformers",
     "RelVals": "features.path_transformers",
     "Types": "features.path_transformers",
+    "chart": "output.reports",
+    "report": "output.reports",
     "example_path": "resources",
     "load_features": "features.saving",
     "Graph": "graph.graph",

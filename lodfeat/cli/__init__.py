@@ -26,6 +26,7 @@ COMMANDS = [
     "predict",
     "evaluate",
     "annotate",
+    "compare",
 ]
 
 

@@ -1,6 +1,6 @@
 """`lodfeat annotate`: tie the columns of a table to the terms of an ontology."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +27,9 @@ class AnnotatorOptions:
     ] = False
     model: Annotated[Path | None, Option(help="A folder with a copy of that model.")] = None
     min_score: Annotated[float, Option(help="Leave a term that scores less for review.")] = 0.8
+
+    def are_given(self) -> bool:
+        return replace(self, ontology=self.ontology or None) != AnnotatorOptions()
 
     def annotator(self) -> "Annotator":
         from lodfeat.sefnet import Annotator

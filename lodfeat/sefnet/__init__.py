@@ -2,6 +2,7 @@
 
 from lodfeat.sefnet.annotations import holds_annotations
 from lodfeat.sefnet.annotator import Annotator
+from lodfeat.sefnet.collection import compare
 from lodfeat.sefnet.columns import Values
 from lodfeat.sefnet.export import features_to_rdf
 from lodfeat.sefnet.net import SeFNet
@@ -13,6 +14,7 @@ __all__ = [
     "SeFNet",
     "Term",
     "Values",
+    "compare",
     "features_to_rdf",
     "holds_annotations",
 ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lodfeat.display import Shown, drawing
 from lodfeat.errors import LodfeatError, check_choice, counted, did_you_mean
 from lodfeat.files import PathLike, reading_saved
 from lodfeat.sefnet import saving, structure
@@ -25,7 +26,7 @@ Summary = str | Callable[[np.ndarray], float]
 SUMMARIES: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
 
 
-class SeFNet:
+class SeFNet(Shown):
     """Annotated datasets, and how alike they are (Woźnica et al., "SeFNet").
 
     `ontology` is an `Ontology`, what `Ontology.load` takes, or an `Annotator` with settings of
@@ -49,6 +50,7 @@ class SeFNet:
     ) -> None:
         self.measure = Measure(measure, alpha, beta)
         self.datasets: dict[str, list[Annotation]] = {}
+        self.uncompared: dict[str, list[Annotation]] = {}  # datasets that have no term
         self.annotator: Annotator | None = None
         self.terms: Ontology | SimilarityTable = ontology
         if not isinstance(ontology, SimilarityTable):
@@ -69,13 +71,17 @@ class SeFNet:
             if ontology is None:  # Against a part of an ontology, the best term is a wrong one.
                 net.annotator = None
             for name, rows in document["datasets"].items():
-                net._keep(name, [saving.saved_annotation(row, net.terms) for row in rows])
+                net._keep(name, [saving.saved_annotation(row, net.terms) for row in rows], False)
         return net
 
     def save(self, path: PathLike) -> None:
         """Write the net as JSON, with the part of the ontology that it rests on."""
         self._names()
-        saving.save_net(path, self.terms, self.measure, self.datasets)
+        saving.save_net(path, self.terms, self.measure, self.datasets | self.uncompared)
+
+    def report(self, path: PathLike, *, h: Summary = "mean", projection: str = "tsne") -> None:
+        """Write one HTML page that works offline. `projection` is "tsne", or "umap" (an extra)."""
+        drawing("reports").report(self, path, h=h, projection=projection)
 
     def to_rdf(self, path: PathLike | None = None, *, base: str = BASE) -> "rdflib.Graph":
         """The datasets, their columns' terms and their DOSS; written to `path` if one is given."""
@@ -89,11 +95,13 @@ class SeFNet:
         annotations: Any = None,
         dictionary: Any = None,
         context: str | None = None,
+        required: bool = True,
     ) -> "SeFNet":
         """Add a dataset, or replace the one of this name.
 
         `annotations` map columns to terms or None: a dict, a file, a DataFrame or a fitted
         transformer. Other columns of `table`, or else of the data `dictionary`, are annotated.
+        If none gets a term, that is an error; unless `required`, it is noted in `uncompared`.
         """
 
         def choose(columns: list[Column]) -> list[Annotation]:
@@ -105,7 +113,7 @@ class SeFNet:
                 )
             return [Annotation(column.name, None, UNSURE) for column in columns]
 
-        self._keep(str(name), gather(self.terms, choose, table, dictionary, annotations))
+        self._keep(str(name), gather(self.terms, choose, table, dictionary, annotations), required)
         return self
 
     def remove(self, name: str) -> None:
@@ -150,9 +158,10 @@ class SeFNet:
             }
         return pd.DataFrame.from_dict(rows, orient="index")
 
-    def similarity(self) -> pd.DataFrame:
-        """The similarity of each term in use to each other one."""
-        terms = self._used(self._names())
+    def similarity(self, terms: Iterable[str] | None = None) -> pd.DataFrame:
+        """The similarity of each of `terms`, by default those in use, to each other one."""
+        terms = self._used(self._names()) if terms is None else [*map(self.terms.resolve, terms)]
+        structure.check_size(len(terms))
         return pd.DataFrame(self._similarity(terms, terms), terms, terms, copy=False)
 
     def doss(self, h: Summary = "mean") -> pd.DataFrame:
@@ -230,18 +239,19 @@ class SeFNet:
     def common_terms(self, top_k: int | None = None) -> pd.DataFrame:
         """Each term with the number of datasets that have it, and the names they give it."""
         groups = self.annotations().groupby(["term", "label"], sort=False)
-        frame = groups.agg(
-            datasets=("dataset", "nunique"), names=("column", lambda c: [*c.unique()])
-        )
+        frame = groups.agg(datasets=("dataset", "nunique"), names=("column", list))
+        frame["names"] = [[*dict.fromkeys(names)] for names in frame["names"]]
         return self._covered(_top(frame, "datasets", top_k).reset_index(), self._names())
 
-    def clusters(self, min_cluster_size: int | None = None) -> pd.DataFrame:
+    def clusters(
+        self, min_cluster_size: int | None = None, *, terms: Iterable[str] | None = None
+    ) -> pd.DataFrame:
         """Each term with its HDBSCAN `cluster` (-1 for none), and the `concept` that names it.
 
         With no ontology, a cluster's concept is its most central term.
         """
-        terms = self._used(self._names())
-        similarity = self._similarity(terms, terms)
+        matrix = self.similarity(terms)
+        terms, similarity = matrix.index.tolist(), matrix.to_numpy()
         size = (
             max(3, round(len(terms) ** 0.5 / 2)) if min_cluster_size is None else min_cluster_size
         )
@@ -296,13 +306,15 @@ class SeFNet:
     def _similarity(self, rows: list[str], columns: list[str]) -> np.ndarray:
         return self.terms.comparison(rows, columns, self.measure)(np.arange(len(columns)))
 
-    def _keep(self, name: str, annotations: list[Annotation]) -> None:
-        if not any(each.term for each in annotations):
+    def _keep(self, name: str, annotations: list[Annotation], required: bool) -> None:
+        has_term = any(each.term for each in annotations)
+        if required and not has_term:
             raise LodfeatError(
                 f'No column of "{name}" has a term of {self.terms.name}, so it cannot be compared. '
                 "Give annotations or a data dictionary, or use an ontology of its field."
             )
-        self.datasets[name] = annotations
+        (self.uncompared if has_term else self.datasets).pop(name, None)
+        (self.datasets if has_term else self.uncompared)[name] = annotations
 
     def _names(self) -> list[str]:
         if not self.datasets:

@@ -1,14 +1,54 @@
-"""How a net's terms hang together: their clusters, and their tree of common ancestors."""
+"""How a net's terms hang together: their clusters, their map, and their tree of common ancestors."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lodfeat.errors import LodfeatError
+from lodfeat.errors import LodfeatError, check_choice, import_extra
+from lodfeat.memory import budget
 from lodfeat.sefnet.ontology import Ontology
 
 if TYPE_CHECKING:
     import networkx
+
+PROJECTIONS = "tsne", "umap"
+BYTES_PER_PAIR = 48  # Clustering holds about six square matrices at its peak.
+
+
+def check_size(terms: int) -> None:
+    if terms**2 * BYTES_PER_PAIR > budget(None):
+        raise LodfeatError(
+            f"A matrix of {terms:,} by {terms:,} terms is too large for the free memory. Give "
+            'fewer, as in terms=net.common_terms(5000)["term"].'
+        )
+
+
+def distances(similarity: np.ndarray) -> np.ndarray:
+    """Most similarities are tiny, so that 1 - similarity would put all terms equally far apart."""
+    distance = -np.log(np.clip((similarity + similarity.T) / 2, 1e-4, 1 - 1e-9))
+    np.fill_diagonal(distance, 0)
+    return distance
+
+
+def project(similarity: np.ndarray, projection: str) -> np.ndarray:
+    """A place in the plane for each term, near the terms that are like it."""
+    from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
+
+    check_choice("projection", projection, PROJECTIONS)
+    count = len(similarity)
+    if count < 4:
+        return np.array([[0.0, 0.0], [1, 0], [0.5, 1]])[:count]
+    shared = {"metric": "precomputed", "random_state": 0}
+    if projection == "umap":
+        umap = import_extra("umap", "umap")
+        model = umap.UMAP(n_neighbors=min(15, count - 1), min_dist=0.5, **shared)
+    else:
+        model = TSNE(perplexity=min(20, (count - 1) / 3), init="random", max_iter=500, **shared)
+    # One thread gives the same map on every run. UMAP warns that a seed means just that.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return model.fit_transform(distances(similarity))
 
 
 def cluster(similarity: np.ndarray, min_cluster_size: int) -> np.ndarray:
@@ -19,9 +59,7 @@ def cluster(similarity: np.ndarray, min_cluster_size: int) -> np.ndarray:
         raise LodfeatError(f"min_cluster_size must be 2 or more; got {min_cluster_size!r}.")
     if len(similarity) <= min_cluster_size:
         return np.full(len(similarity), -1)
-    # Most similarities are tiny, so that 1 - similarity would put all terms equally far apart.
-    distance = -np.log(np.clip((similarity + similarity.T) / 2, 1e-4, 1 - 1e-9))
-    np.fill_diagonal(distance, 0)
+    distance = distances(similarity)
     model = HDBSCAN(min_cluster_size=min_cluster_size, metric="precomputed", copy=True)
     labels = model.fit_predict(distance)
     if np.bincount(labels + 1)[1:].max(initial=0) > len(labels) * 2 / 3:  # That tells nothing.
