@@ -22,7 +22,8 @@ class LearnerOptions:
     ] = None
     variant: Annotated[Text, text("rules: fold-se gives far fewer.", "fold-r++|fold-se")] = None
     tail: Annotated[
-        float | None, text("rules: stop at one that covers less than this share.", "0..1")
+        float | None,
+        text("rules: stop at one that covers less than this share. [default: the best]", "0..1"),
     ] = None
     class_weight: Annotated[Text, text("rules: let every class weigh the same.", "balanced")] = None
     max_depth: Annotated[int | None, text("tree: the most tests on a way down.", "N")] = None
@@ -63,17 +64,17 @@ def learn(
 
     for path in filter(None, (output, prolog, report)):
         check_folder(path)
+    if prolog and learner not in (None, "rules"):
+        raise LodfeatError("--prolog writes rules, so it needs --learner rules.")
     data, _ = read_labelled(source, entities, depth_of(method, walk))
     model = train(
         *data,
         transformer_for(method, data[0], **given(walk) | given(particular)),
-        learner,
+        learner or ("rules" if prolog else None),
         horizon=entities.horizon or entities.cutoff_every,
         learner_options=given(learner_options),
         **given(scoring),
     )
-    if prolog and not hasattr(model.learner, "rules_"):
-        raise LodfeatError("--prolog writes rules, so it needs --learner rules.")
     if output:
         model.save(output)
     if prolog:

@@ -45,6 +45,8 @@ def read_labelled(
     graph = source.load(**entities.tables(depth))
     if entities.label is None and entities.entities_query is None:
         entities = replace(entities, label=find_label(graph))
+    if not (entities.label or "").rstrip().endswith(")") and entities.cutoff_every is None:
+        entities = replace(entities, horizon=None)  # It only says when a stated label is known.
     task = entities.read(graph)
     if not test:
         return (task.graph, task.entities, task.labels), None

@@ -50,7 +50,8 @@ class AutoFeatures(Propositionalizer):
         direction: Follow predicates "out", "in" or "both". By default "out" on an endpoint.
 
     >>> import lodfeat
-    >>> graph, dishes, diets = lodfeat.load(lodfeat.example_path("kitchen.ttl")).target("Dish", "diet")
+    >>> kitchen = lodfeat.load(lodfeat.example_path("kitchen.ttl"))
+    >>> graph, dishes, diets = kitchen.target("Dish", "diet")
     >>> list(AutoFeatures(graph, max_features=1).fit(dishes, diets).get_feature_names_out())
     ['count(ingredient/group = Meat)']
     """
@@ -99,14 +100,14 @@ class AutoFeatures(Propositionalizer):
         # The entities' own neighbours are needed, and so are all that a stated depth reaches.
         needed = replace(plain.reach, depth=1 if self.depth is None else self.depth)
         replace(plain, reach=needed).check_time_columns()
-        if untimed := job.untimed_tables() - {job.graph.table}:
-            if names := [table.name for table in plain.reachable_tables() if table.name in untimed]:
-                warnings.warn(
-                    f"No path enters {listing(names)}, for want of a time column. State one "
-                    "(--time-column TABLE.COLUMN), or that the table is timeless (--timeless TABLE).",
-                    LodfeatWarning,
-                    stacklevel=4,
-                )
+        untimed = job.untimed_tables() - {job.graph.table}
+        if untimed and (names := [t.name for t in plain.reachable_tables() if t.name in untimed]):
+            warnings.warn(
+                f"No path enters {listing(names)}, for want of a time column. State one "
+                "(--time-column TABLE.COLUMN), or that the table is timeless (--timeless TABLE).",
+                LodfeatWarning,
+                stacklevel=4,
+            )
         return job
 
     def _learn(self, job: Job) -> tuple[Columns, Any]:

@@ -1,5 +1,6 @@
 """Walking within a budget of work. It is counted in edges, so every machine chooses alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from lodfeat.features.aggregates import Planner
 from lodfeat.features.branches import Branch
+from lodfeat.features.feature import Feature
 from lodfeat.features.job import Job
 from lodfeat.features.walk import Level, Walk
 from lodfeat.graph.arrays import Array, factorize, owners, ranges
@@ -102,7 +104,20 @@ class BudgetedWalk(Walk):
 class BudgetedPlanner(Planner):
     budget: Budget = field(default_factory=lambda: Budget(np.inf))
 
+    def _features(self, branch: Branch) -> Iterator[Feature]:
+        return iter(()) if self._only_returns(branch) else super()._features(branch)
+
+    def _only_returns(self, branch: Branch) -> bool:
+        """Whether a path just leads each entity back to itself, and so to what is known already."""
+        bags, nodes = branch.bags, self.job.entities.nodes[branch.bags.filled]
+        starts, sizes = bags.starts[bags.filled], (bags.stops - bags.starts)[bags.filled]
+        if not branch.path or (bags.items[starts] != nodes).any():
+            return False
+        return bool((bags.items[ranges(starts, sizes)] == np.repeat(nodes, sizes)).all())
+
     def _next_steps(self, branch: Branch) -> Array:
+        if self._only_returns(branch):
+            return np.zeros_like(self.allowed)
         bags = branch.bags
         nodes, places = factorize(bags.items)
         weights = np.bincount(places, bags.coverage() > 0)

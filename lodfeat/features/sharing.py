@@ -23,6 +23,8 @@ from lodfeat.graph.arrays import Array
 from lodfeat.graph.entities import Entities, resolve_entities
 from lodfeat.graph.graph import Graph
 
+OPTIONS = ("literals", "siblings", "min_support", "counts", "keep_nodes")  # that tell walks apart
+
 
 @contextmanager
 def sharing_walks(graph: Any, entities: Any) -> Iterator[None]:
@@ -47,9 +49,7 @@ class SharedWalks:
         if own.siblings == "auto" and not own.graph.rows:
             return own  # Where it may turn depends on all that the fitted entities reach.
         settings = own.settings()
-        key = _view(own.graph), own.allowed.tobytes(), *(
-            settings[name] for name in ("literals", "siblings", "min_support", "counts", "keep_nodes")
-        )  # fmt: skip
+        key = _view(own.graph), own.allowed.tobytes(), *(settings[name] for name in OPTIONS)
         if key not in self._wholes:
             whole = replace(own, entities=self._entities)
             self._wholes[key] = whole, {(): whole.start()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
 from typing import Literal, Self
 
 import numpy as np
@@ -55,6 +56,8 @@ class Condition:
             gaps = np.isnan(cells)
             if (gaps | (cells == 0) | (cells == 1)).all():
                 wording = "flag with gaps" if gaps.any() else "flag"
+        elif isinstance(value, float) and value % 1 and float(f"{value:.6g}") != value:
+            value = _rounded_up(value, below=cells[cells > value].min(initial=np.inf))
         return cls(column, name, operator, value, wording)
 
     def holds(self, table: Table, rows: np.ndarray) -> np.ndarray:
@@ -127,6 +130,16 @@ class Justification:
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
+
+
+def _rounded_up(threshold: float, below: float) -> float:
+    """A threshold of few digits that parts the training rows in the same way.
+
+    >>> _rounded_up(2 / 3, below=0.7), _rounded_up(2 / 3, below=0.6667)
+    (0.667, 0.66667)
+    """
+    shorter = (Context(digits, ROUND_CEILING).create_decimal(threshold) for digits in range(3, 16))
+    return next((float(number) for number in shorter if float(number) < below), threshold)
 
 
 def without_implied(conditions: Sequence[Condition]) -> list[Condition]:

@@ -113,6 +113,8 @@ def cross_validate(
     excluded += tuple(leak.predicate for leak in leaks if leak.left_out)
     features = clone(features).set_params(exclude=excluded)
     truth = data.coded(data.labels)
+    # Taking out a row can tip the majority against it, and the guess would then always be wrong.
+    tests_all = data.classes is not None and sum(len(test) for _, test in splits) >= len(truth)
     held: dict[str, list[HeldOut]] = {name: [] for name in learners}
     costs: dict[str, list[tuple[float, float, float]]] = {name: [] for name in learners}
     with progress("Cross-validating", len(splits)) as advance, warnings.catch_warnings():
@@ -122,7 +124,7 @@ def cross_validate(
             fitted = features.fit_transform(data.entities.iloc[train], labels)
             unseen = features.transform(data.entities.iloc[test])
             walking = time.perf_counter() - start
-            known = truth[train]
+            known = truth if tests_all else truth[train]
             guess = np.full(
                 len(test), known.mean() if data.classes is None else np.bincount(known).argmax()
             )
@@ -158,7 +160,7 @@ def splits_of(
     else:
         rows = Entities(pd.factorize(entity_columns(data.entities)[0].to_pandas())[0])
     classes = None if data.classes is None else data.coded(data.labels)
-    return make_splits(rows, classes, split, folds, horizon, random_state)
+    return make_splits(rows, classes, split, folds, horizon or data.horizon, random_state)
 
 
 def transformer_for(method: Any, graph: Any, **options: Any) -> Propositionalizer:

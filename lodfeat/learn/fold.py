@@ -1,8 +1,9 @@
 """FOLD: default rules with exceptions (Wang and Gupta, arXiv:2110.07843 and 2202.06913)."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from lodfeat.learn import prolog
 from lodfeat.learn.base import (
     Classifier,
     Label,
-    Split,
     check_number,
     inner_splits,
     plain_label,
@@ -25,6 +25,7 @@ from lodfeat.learn.search import ConditionSearch
 from lodfeat.learn.table import Table
 
 RATIOS = (0.5, 0.2, 0.8, 0.05, 0.0)  # The first is the default, and wins a tie.
+TAILS = (0.02, 0.005, 0.0)  # for classes of equal size; each gives more rules than the last
 NEGLIGIBLE = 1e-4  # A class is ignored if it weighs less than this share of the heaviest row.
 
 
@@ -38,9 +39,10 @@ class FoldClassifier(Classifier):
         are no exceptions. "auto" chooses by inner cross-validation, and `ratio_` has the choice.
     variant : "fold-r++" or "fold-se"
         FOLD-SE gives far fewer rules, at about the same accuracy.
-    tail : number from 0 to 1, or None
+    tail : number from 0 to 1, "auto", or None
         Learning stops at a rule that covers less than this share of the training rows.
-        By default 0.005 for FOLD-SE, and otherwise 0.
+        By default 0.005 for FOLD-SE, and otherwise 0. "auto" allows small rules only if inner
+        cross-validation shows that they help.
     positive : a label, or None
         With two classes, the one that the rules describe. By default the larger, unless the
         smaller would then be mostly missed and is better described itself.
@@ -63,7 +65,7 @@ class FoldClassifier(Classifier):
         ratio: float | str = 0.5,
         *,
         variant: str = "fold-r++",
-        tail: float | None = None,
+        tail: float | str | None = None,
         positive: Any = None,
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
@@ -99,7 +101,8 @@ class FoldClassifier(Classifier):
         check_choice("variant", self.variant, ("fold-r++", "fold-se"))
         short = self.variant == "fold-se"
         tail = 0.005 * short if self.tail is None else self.tail
-        check_number("tail", tail, 0.0, 1.0)
+        if tail != "auto":
+            check_number('tail, unless "auto",', tail, 0.0, 1.0)
         if self.ratio != "auto":
             check_number('ratio, unless "auto",', self.ratio, 0.0, 1.0)
         if self.positive is not None and len(self.classes_) > 2:
@@ -110,23 +113,23 @@ class FoldClassifier(Classifier):
         class_weights = self._class_weights(y)
         search = ConditionSearch(table, class_weights[y], gini=short)
 
-        def learn(rows: np.ndarray, ratio: float) -> RuleSet:
+        def learn(rows: np.ndarray, ratio: float, tail: float) -> RuleSet:
             induction = Induction(search, y, self._labels, class_weights, ratio, tail * len(rows))
             return induction.rule_set(rows, positive)
 
-        def held_out_hits(ratio: float, splits: list[Split]) -> float:
-            return sum(
-                search.weights[test] @ _hits(learn(train, ratio), table, y, test)
-                for train, test in splits
-            )
+        folds = 5 if search.cells.nnz < 50_000 else 3
+        splits = inner_splits(y, seed_from(self.random_state), folds)
 
-        if self.ratio == "auto":
-            folds = 5 if search.cells.nnz < 50_000 else 3
-            splits = inner_splits(y, seed_from(self.random_state), folds)
-            ratio = max(RATIOS, key=lambda ratio: held_out_hits(ratio, splits))
-        else:
-            ratio = float(self.ratio)
-        rules = learn(np.arange(len(y)), ratio)
+        @cache
+        def held_out_hits(ratio: float, tail: float) -> np.ndarray:
+            hits = np.zeros(len(y))
+            for train, test in splits:
+                hits[test] = _hits(learn(train, ratio, tail), table, y, test)
+            return hits * search.weights
+
+        ratios = RATIOS if self.ratio == "auto" else [float(self.ratio)]
+        tails = _tails(y) if tail == "auto" else [float(tail)]
+        rules = learn(np.arange(len(y)), *_choose(ratios, tails, held_out_hits))
         predicted = {rule.label for rule in rules}
         predicted |= {rules.default} if any(rules.default_counts) else set()
         if never := [quoted(label) for label in rules.classes if label not in predicted]:
@@ -163,6 +166,26 @@ class FoldClassifier(Classifier):
             weights /= np.bincount(y)
         # Multiples of a power of two add up exactly, so that ties stay ties.
         return np.ceil(weights / weights.max() * 2**24) / 2**24
+
+
+def _tails(y: np.ndarray) -> list[float]:
+    """Rules for a rare class are small, so the tails shrink with it. Under one row, all are 0."""
+    scale = min(1.0, 2 * (1 - np.bincount(y).max() / len(y)))
+    return list(dict.fromkeys(tail * scale * (tail * scale * len(y) > 1) for tail in TAILS))
+
+
+def _choose(
+    ratios: Sequence[float], tails: Sequence[float], hits: Callable[[float, float], np.ndarray]
+) -> tuple[float, float]:
+    """The best ratio at the first tail, and a later tail if it gains over a standard error."""
+    ratio, tail = ratios[0], tails[0]
+    if len(ratios) > 1:
+        ratio = max(ratios, key=lambda ratio: hits(ratio, tail).sum())
+    for smaller in tails[1:]:
+        gains = hits(ratio, smaller) - hits(ratio, tail)
+        if gains.sum() > np.linalg.norm(gains):
+            tail = smaller
+    return ratio, tail
 
 
 @dataclass

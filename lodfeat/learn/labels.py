@@ -14,6 +14,7 @@ from lodfeat.graph.rows import Column
 
 TASKS = ("classification", "regression")
 MOST_CLASSES = 20  # Numbers with more different values than this are amounts.
+MADE_AMOUNTS = ("count(", "sum(")
 LABEL_NAMES = ("label", "target", "class", "outcome", "y")
 
 
@@ -25,6 +26,7 @@ class Labelled:
     entities: pd.DataFrame
     labels: pd.Series
     classes: pd.Index | None
+    horizon: str | None  # how far past its cutoff a made label looks
 
     @classmethod
     def of(cls, graph: Any, entities: Any, labels: Any, task: str | None) -> Self:
@@ -32,6 +34,9 @@ class Labelled:
             raise LodfeatError("There are no labels to learn. Name them (--label).")
         names, cutoffs = entity_columns(entities)
         frame = pl.DataFrame({"entity": names} | ({} if cutoffs is None else {"cutoff": cutoffs}))
+        if np.ndim(labels) != 1:
+            raise LodfeatError("labels must be one value for each entity: a list or a Series.")
+        horizon = getattr(labels, "attrs", {}).get("horizon")
         labels = pd.Series(np.asarray(labels), name=getattr(labels, "name", None)).infer_objects()
         if len(labels) != len(frame):
             raise LodfeatError(f"There are {len(frame):,} entities but {len(labels):,} labels.")
@@ -45,14 +50,22 @@ class Labelled:
             found = f"is {labels[0]} for every entity" if len(labels) else "is missing throughout"
             raise LodfeatError(f"The label {found}, so there is nothing to learn. Check it.")
         is_number = labels.dtype.kind in "iuf"
+        if is_number and np.isinf(labels).any():
+            raise LodfeatError("A label is infinite. Correct it, or leave its entity out.")
         if is_number and (labels % 1 == 0).all() and labels.abs().max() < 2**53:
             labels = labels.astype(int)
         few = labels.nunique() <= (MOST_CLASSES if labels.dtype.kind == "i" else 2)
+        few &= not str(labels.name).lower().startswith(MADE_AMOUNTS)
         check_choice("task", task := task or TASKS[is_number and not few], TASKS)
         if task == "regression" and not is_number:
             raise LodfeatError(f"Regression needs numbers, and a label is {labels[0]!r}.")
         classes = pd.factorize(labels, sort=True)[1] if task == "classification" else None
-        return cls(graph, frame.filter(known).to_pandas(), labels, classes)
+        if classes is not None and len(classes) > max(MOST_CLASSES, len(labels) / 2):
+            raise LodfeatError(
+                f"The label has {len(classes):,} different values among {len(labels):,} entities, "
+                "which is too many for classes. Check that it is not a name or an identifier."
+            )
+        return cls(graph, frame.filter(known).to_pandas(), labels, classes, horizon)
 
     @property
     def task(self) -> str:
@@ -95,9 +108,8 @@ def find_label(graph: Any) -> str:
         most = min(MOST_CLASSES, len(last) // 2) if last.dtype == pl.String else 2
         found = [last.name] if 2 <= last.n_unique() <= most else []
     if len(found) != 1:
-        raise LodfeatError(
-            f"No column is evidently the label. Name one with --label: {listing(found or names, 20)}."
-        )
+        choices = listing(found or names, 20)
+        raise LodfeatError(f"No column is evidently the label. Name one with --label: {choices}.")
     message = f"Taking {found[0]} as the label. --label names another."
     warnings.warn(message, LodfeatWarning, stacklevel=2)
     return found[0]

@@ -64,6 +64,8 @@ def summarize(folds: list[HeldOut], positive: int | None) -> tuple[dict[str, flo
         whole = all(np.isin(pooled.truth, fold.truth).all() for fold in folds)
         lacking = [] if whole else list(OF_CLASSES[1:])
     means[lacking], spreads[lacking] = pd.Series(pooled.scores(positive))[lacking], np.nan
+    if len(pooled.truth) == len(folds):  # The spread of ones and zeros says nothing more.
+        spreads[:] = np.nan
     summary = {}
     for name in each.columns.drop("baseline"):
         summary |= {name: means[name], f"{name}_std": spreads[name]}

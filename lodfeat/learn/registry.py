@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 # For each name: the classifier, the regressor, and the options that the name stands for.
 _REGISTRY: dict[str, tuple[str, str | None, dict[str, Any]]] = {
-    "rules": ("FoldClassifier", None, {"ratio": "auto"}),
+    "rules": ("FoldClassifier", None, {"ratio": "auto", "tail": "auto"}),
     "tree": ("TreeClassifier", "TreeRegressor", {}),
     "linear": ("LinearClassifier", "LinearRegressor", {}),
     **{
@@ -29,7 +29,7 @@ def make_learner(name: str, task: str = "classification", **options: Any) -> "Le
     """An unfitted learner: one of `LEARNERS`, or of `REGRESSORS` if `task` is "regression".
 
     >>> make_learner("rules", variant="fold-se")
-    FoldClassifier(ratio='auto', variant='fold-se')
+    FoldClassifier(ratio='auto', tail='auto', variant='fold-se')
     """
     check_choice("task", task, ("classification", "regression"))
     if name not in _REGISTRY:

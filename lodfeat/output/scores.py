@@ -22,10 +22,8 @@ def model_summary(model: Any) -> str:
     if scores:
         main, other = ("accuracy", "roc_auc") if "accuracy" in scores else ("rmse", "r2")
         guess = "the commonest class" if main == "accuracy" else "the mean"
-        lines.append(
-            f"On unseen rows ({_split(scores)}): {HEADINGS.get(main, main)} {_score(scores, main)}, "
-            f"{HEADINGS[other]} {_score(scores, other)}."
-        )
+        both = (f"{HEADINGS.get(name, name)} {_score(scores, name)}" for name in (main, other))
+        lines.append(f"On unseen rows ({_split(scores)}): {', '.join(both)}.")
         lines.append(
             f"Always guessing {guess}: {HEADINGS.get(main, main)} {_number(scores['baseline'])}."
         )
@@ -59,7 +57,8 @@ def scores_table(scores: pd.DataFrame, tests: pd.DataFrame) -> str:
             f' Precision, recall, F1 and PR AUC are of "{printable(str(rows[0]["positive"]))}".'
         )
     lines += [
-        f"{test.test} on the folds' {HEADINGS.get(main, main)}: statistic {test.statistic:.3g}, p = {test.p_value:.2g}."
+        f"{test.test} on the folds' {HEADINGS.get(main, main)}: "
+        f"statistic {test.statistic:.3g}, p = {test.p_value:.2g}."
         for test in tests.dropna().itertuples()
     ]
     return "\n".join(lines)
