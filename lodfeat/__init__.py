@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from lodfeat.sources.linking import link as link
     from lodfeat.sources.loading import load as load
     from lodfeat.sources.selects import select as select
+    from lodfeat.sources.store.building import build_store as build_store
+    from lodfeat.sources.store.store import Store as Store
 
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
@@ -50,6 +52,8 @@ _HOMES = {
     "select": "sources.selects",
     "snapshot": "features.snapshots",
     "load": "sources.loading",
+    "Store": "sources.store.store",
+    "build_store": "sources.store.building",
 }
 __all__ = ["LodfeatError", "LodfeatWarning", *_HOMES]
 

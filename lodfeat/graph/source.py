@@ -99,6 +99,11 @@ class Source(ABC):
     typing = terms.TYPE  # the predicate that gives a node its classes
     naming = NAMING  # the predicates that name opaque IRIs
     all_languages = True  # or else only texts in the transformer's language are features
+    names_blanks = False  # whether a blank node can be asked about by its label
+    batch_size: int | None = None  # If set, entities go through so many at a time,
+    n_jobs: int = 1  # in so many processes,
+    scheduler: Any = None  # or on this cluster.
+    size: int | None = None  # how many triples, if that is known
     rows = table = cutoff = None  # as in a Graph that is no database
 
     @abstractmethod
@@ -126,8 +131,24 @@ class Source(ABC):
 
     def entity_terms(self, names: pl.Series) -> pl.Series:
         """The distinct terms of the entities that a user lists."""
-        listed = names.cast(pl.String).drop_nulls().unique(maintain_order=True)
-        return pl.Series([f"<{expand(name, self.prefixes)}>" for name in listed], dtype=pl.String)
+        return self.terms_of(names.drop_nulls()).unique(maintain_order=True)
+
+    def terms_of(self, names: pl.Series) -> pl.Series:
+        """The term that each name stands for."""
+        names = names.cast(pl.String).fill_null("")
+        rest = (~names.str.contains(r"^[^\s<:]+://.*\S$")).arg_true()
+        expanded = [expand(name, self.prefixes) for name in names.gather(rest)]
+        iris = names.clone().scatter(rest, pl.Series(expanded, dtype=pl.String))
+        is_blank = iris.str.starts_with("_:") & self.names_blanks
+        return iris.zip_with(is_blank, "<" + iris + ">")
+
+    def limited(self, memory: int) -> Self:
+        """A view that refuses to gather more than fits in so many bytes, if it can tell."""
+        return self
+
+    def witnesses(self) -> pl.DataFrame:
+        """Triples far from all entities, that show which predicates lead to nodes or literals."""
+        return pl.DataFrame(schema=TRIPLE)
 
     def edges(self, nodes: pl.Series, selection: Selection) -> pl.DataFrame:
         """The selected triples of some named nodes."""
@@ -178,7 +199,7 @@ class Source(ABC):
         """A task: a view without the label, the instances of the class `of`, and their labels."""
         classes = "<" + pl.Series(self.match_classes(of)) + ">"
         members = self.edges(classes, Selection.of([self.typing], inverse=True))
-        is_named = members["subject"].str.starts_with("<")
+        is_named = members["subject"].str.starts_with("<") | self.names_blanks
         if blank := int((~is_named).sum()):
             message = f"{counted(blank, 'instance')} of {of} have no IRI, and are left out."
             warnings.warn(message, LodfeatWarning, stacklevel=2)

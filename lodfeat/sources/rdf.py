@@ -2,9 +2,11 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -18,10 +20,11 @@ import pyarrow.compute as pc
 import pyoxigraph
 from pyoxigraph import RdfFormat
 
-from lodfeat.errors import LodfeatError
+from lodfeat.errors import LodfeatError, listing
 from lodfeat.files import PathLike, format_suffix, reading
 from lodfeat.graph.builder import Chunk, build_graph, encode
 from lodfeat.graph.graph import TRIPLE, Graph
+from lodfeat.memory import budget, size_text
 from lodfeat.progress import task
 
 FORMATS = {
@@ -33,66 +36,138 @@ FORMATS = {
     **dict.fromkeys(("rdf", "rdfs", "owl", "xml"), RdfFormat.RDF_XML),
     **dict.fromkeys(("jsonld", "json"), RdfFormat.JSON_LD),
 }
+LINE_FORMATS = (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)  # These can be cut between any two lines.
 CHUNK_TRIPLES = 32_768
+CHUNK_BYTES = 4_000_000  # Long literals make chunks shorter.
+# What is alive at the peak of loading: so many copies of the chunks' terms, and bytes a triple.
+TERM_COPIES, BYTES_PER_TRIPLE = 3, 90
+SMALL = 100_000_000  # A file that needs fewer bytes than this is read under any budget.
 
 
 def read_rdf(
-    paths: PathLike | Iterable[PathLike], *, format: str | None = None, base: str | None = None
+    paths: PathLike | Iterable[PathLike],
+    *,
+    format: str | None = None,
+    base: str | None = None,
+    memory: int | str | None = None,
 ) -> Graph:
     """Read files into one graph. Named graphs are merged; the files' blank nodes stay apart.
 
     `format` is the suffix that the files ought to have. Relative IRIs resolve against `base`,
     by default the file's own URL.
     """
+    files = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     prefixes: dict[str, str] = {}
     chunks: list[Future[Chunk]] = []
+    forecast = _Forecast(files, budget(memory))
     with ThreadPoolExecutor(1) as coder:  # codes one chunk while the next is parsed
-        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-            for triples, lines in _parse(Path(path), format, base, prefixes):
-                if len(chunks) > 2:
-                    chunks[-2].result()  # Do not let text pile up.
-                chunks.append(coder.submit(_encode, triples, lines))
+        for path in files:
+            with reading(path) as stream, task(f"Reading {path.name}", file_size(path)) as report:
+                for triples, lines in parse(stream, path, format, base, prefixes):
+                    if len(chunks) > 2:
+                        forecast.add(chunks[-2].result())  # Do not let text pile up.
+                    chunks.append(coder.submit(encode_lines, triples, lines))
+                    with suppress(OSError):  # A pipe has no position.
+                        report(completed=(done := os.lseek(stream.fileno(), 0, os.SEEK_CUR)))
+                        forecast.check(done)
+            forecast.done += file_size(path)
     return build_graph([chunk.result() for chunk in chunks], prefixes)
 
 
-def _parse(
-    path: Path, format: str | None, base: str | None, prefixes: dict[str, str]
-) -> Iterator[tuple[list[Any], bytes]]:
-    """Chunks of triples, each with its N-Triples. The file's prefixes are added to `prefixes`."""
-    suffix = (format or format_suffix(path)).lower().removeprefix(".")
-    with reading(path) as stream, task(f"Reading {path.name}", path.stat().st_size) as report:
-        if suffix not in FORMATS:
+def file_size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def peak_bytes(chunk: Chunk) -> int:
+    """What a chunk adds to the memory that joining and sorting chunks needs."""
+    return TERM_COPIES * int(chunk[0].nbytes) + BYTES_PER_TRIPLE * len(chunk[1])
+
+
+@dataclass
+class _Forecast:
+    """The memory that some files will need, going by what their start has needed."""
+
+    files: list[Path]
+    memory: int
+    need: int = 0
+    done: int = 0  # the bytes of the files that have been read whole
+
+    def __post_init__(self) -> None:
+        self.size = sum(map(file_size, self.files))
+
+    def add(self, chunk: Chunk) -> None:
+        self.need += peak_bytes(chunk)
+
+    def check(self, position: int) -> None:
+        need = self.need * self.size / max(self.done + position, 1)
+        if self.need > SMALL / 4 and need > max(self.memory, SMALL):
+            many = len(self.files) > 1
             raise LodfeatError(
-                f"Cannot tell the format of {path}. Give it one of the suffixes "
-                f"{', '.join(FORMATS)}, or pass one as format (--format)."
+                f"Loading {listing(self.files, 3)} needs about {size_text(need)}, and the memory "
+                f"budget is {size_text(self.memory)}. Make a store once, with `lodfeat convert "
+                f"{'FILES' if many else self.files[0]} -o graph.store`, and give that in "
+                f"{'their' if many else 'its'} place; or raise memory (--memory)."
             )
-        syntax = FORMATS[suffix]
-        base = base or path.resolve().as_uri()
-        try:
-            reader = _WellFormed if syntax == RdfFormat.RDF_XML else None
-            triples = parser = _parser(stream, syntax, base, reader)
-            if syntax.supports_datasets:
-                triples = map(attrgetter("triple"), parser)
-            if syntax == RdfFormat.JSON_LD:  # A key that the context does not define is no IRI.
-                triples = (triple for triple in triples if ":" in triple.predicate.value)
-            while chunk := list(islice(triples, CHUNK_TRIPLES)):
-                yield chunk, pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
-                with suppress(OSError):  # A pipe has no position.
-                    report(completed=os.lseek(stream.fileno(), 0, os.SEEK_CUR))
-        except (SyntaxError, expat.ExpatError) as error:
-            raise _syntax_error(path, syntax, base, error) from error
-        except (ValueError, RuntimeError, MemoryError) as error:
-            raise LodfeatError(f"{path} cannot be read as {syntax.name}: {error}.") from error
+
+
+def syntax_of(path: Path, format: str | None) -> RdfFormat:
+    suffix = (format or format_suffix(path)).lower().removeprefix(".")
+    if suffix not in FORMATS:
+        raise LodfeatError(
+            f"Cannot tell the format of {path}. Give it one of the suffixes "
+            f"{', '.join(FORMATS)}, or pass one as format (--format)."
+        )
+    return FORMATS[suffix]
+
+
+def parse(
+    stream: Any,
+    path: Path,
+    format: str | None,
+    base: str | None,
+    prefixes: dict[str, str],
+    *,
+    keep_labels: bool = False,
+    offset: int = 0,
+) -> Iterator[tuple[list[Any], bytes]]:
+    """Chunks of triples, each with its N-Triples. The file's prefixes are added to `prefixes`.
+
+    `stream` is the file `path`, or some whole lines of it that start at `offset`. Blank nodes
+    get labels that no other file has, unless `keep_labels`.
+    """
+    syntax, base = syntax_of(path, format), base or path.resolve().as_uri()
+    try:
+        reader = _WellFormed if syntax == RdfFormat.RDF_XML else None
+        triples = parser = _parser(stream, syntax, base, reader, keep_labels)
+        if syntax.supports_datasets:
+            triples = map(attrgetter("triple"), parser)
+        if syntax == RdfFormat.JSON_LD:  # A key that the context does not define is no IRI.
+            triples = (triple for triple in triples if ":" in triple.predicate.value)
+        count = min(1024, CHUNK_TRIPLES)
+        while chunk := list(islice(triples, count)):
+            lines = pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
+            count = min(CHUNK_BYTES * len(chunk) // len(lines) + 1, CHUNK_TRIPLES)
+            yield chunk, lines
+    except (SyntaxError, expat.ExpatError) as error:
+        raise _syntax_error(path, syntax, base, error, offset) from error
+    except (ValueError, RuntimeError, MemoryError) as error:
+        raise LodfeatError(f"{path} cannot be read as {syntax.name}: {error}.") from error
     for name, namespace in parser.prefixes.items():
         prefixes.setdefault(name, namespace)
 
 
-def _parser(stream: Any, syntax: RdfFormat, base: str, reader: Any) -> Any:
-    if stream.peek(3).startswith(codecs.BOM_UTF8):
+def _parser(
+    stream: Any, syntax: RdfFormat, base: str, reader: Any, keep_labels: bool = True
+) -> Any:
+    if isinstance(stream, bytes):
+        stream = stream.removeprefix(codecs.BOM_UTF8)
+    elif stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
     source = reader(stream) if reader else stream
     # Lenient parsing keeps the invalid IRIs and language tags that real dumps hold.
-    return pyoxigraph.parse(source, syntax, base_iri=base, lenient=True, rename_blank_nodes=True)
+    return pyoxigraph.parse(
+        source, syntax, base_iri=base, lenient=True, rename_blank_nodes=not keep_labels
+    )
 
 
 class _WellFormed:
@@ -109,9 +184,12 @@ class _WellFormed:
         return data
 
 
-def _syntax_error(path: Path, syntax: RdfFormat, base: str, error: Exception) -> LodfeatError:
-    line = getattr(error, "lineno", None) or _failing_line(path, syntax, base)
-    problem = str(error).removesuffix(f" (line {line})")
+def _syntax_error(
+    path: Path, syntax: RdfFormat, base: str, error: Exception, offset: int
+) -> LodfeatError:
+    line = getattr(error, "lineno", None)
+    problem = re.sub(r" \(line \d+\)$", "", str(error))
+    line = line + _lines_before(path, offset) if line else _failing_line(path, syntax, base)
     if problem.startswith("Parser error"):
         problem = problem.partition(": ")[2]
     if "LoadDocumentCallback" in problem:
@@ -123,6 +201,14 @@ def _syntax_error(path: Path, syntax: RdfFormat, base: str, error: Exception) ->
         f"{path}, line {line}: not valid {syntax.name}: {problem}. "
         "Mend the file or, if it is in another syntax, name that with --format."
     )
+
+
+def _lines_before(path: Path, offset: int) -> int:
+    if not offset:
+        return 0
+    with reading(path) as stream:
+        starts = range(0, offset, CHUNK_BYTES)
+        return sum(stream.read(min(CHUNK_BYTES, offset - start)).count(b"\n") for start in starts)
 
 
 def _failing_line(path: Path, syntax: RdfFormat, base: str) -> int:
@@ -146,7 +232,7 @@ def _failing_line(path: Path, syntax: RdfFormat, base: str) -> int:
     return lines
 
 
-def _encode(triples: list[Any], lines: bytes) -> Chunk:
+def encode_lines(triples: list[Any], lines: bytes) -> Chunk:
     """Cut canonical N-Triples into terms where they lie, making no string for any of them."""
     text = np.frombuffer(lines, np.uint8)
     ends = np.flatnonzero(text == ord("\n")) + 1

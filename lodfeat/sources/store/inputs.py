@@ -1,0 +1,117 @@
+"""What a store is made from, cut into pieces that can be read apart."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil, inf
+from pathlib import Path
+from typing import Any, Protocol
+
+import pyarrow.compute as pc
+
+from lodfeat.files import OPENERS, reading
+from lodfeat.graph.builder import Chunk, encode
+from lodfeat.graph.graph import Graph
+from lodfeat.sources import rdf
+
+# A file of lines is cut into this many pieces, unless they would be smaller or larger than these.
+PIECES, LEAST_BYTES, MOST_BYTES = 16, 32_000_000, 400_000_000
+GRAPH_ROWS = 65_536
+
+
+class Piece(Protocol):
+    @property
+    def key(self) -> str | None:
+        """Names just this content, so that work on it can be used again; or None."""
+
+    def chunks(self, place: int, prefixes: dict[str, str]) -> Iterator[tuple[Chunk, int]]:
+        """The triples from a place on, each chunk with the place to go on from after it.
+
+        Place 0 is the start, and is given where there is no other to go on from.
+        """
+
+
+@dataclass(frozen=True)
+class FilePiece:
+    """The lines of a file that start within a range of bytes, or else the whole file."""
+
+    path: Path
+    number: int  # keeps its blank nodes apart from those of the other files
+    stamp: tuple[int, int] | None  # its size and time; None for a pipe
+    format: str | None
+    base: str | None
+    start: int = 0
+    stop: float = inf
+
+    @property
+    def key(self) -> str | None:
+        return digest(self) if self.stamp else None
+
+    def chunks(self, place: int, prefixes: dict[str, str]) -> Iterator[tuple[Chunk, int]]:
+        def parsed(source: Any, offset: int = 0) -> Iterator[Chunk]:
+            arguments = source, self.path, self.format, self.base, prefixes
+            for triples, lines in rdf.parse(*arguments, keep_labels=True, offset=offset):
+                yield self._with_own_blanks(rdf.encode_lines(triples, lines), b"_:" in lines)
+
+        with reading(self.path) as stream:
+            if not self.stamp or rdf.syntax_of(self.path, self.format) not in rdf.LINE_FORMATS:
+                yield from ((chunk, 0) for chunk in parsed(stream))
+                return
+            if place := place or self.start:
+                stream.seek(place - 1)
+                place += len(stream.readline()) - 1
+            while place < self.stop and (
+                block := stream.read(int(min(rdf.CHUNK_BYTES, self.stop - place)))
+            ):
+                block += b"" if block.endswith(b"\n") else stream.readline()
+                chunks = list(parsed(block, place))
+                # To read some triples twice does no harm, since the merge drops repeats.
+                yield from ((chunk, place) for chunk in chunks[:-1])
+                place += len(block)
+                yield from ((chunk, place) for chunk in chunks[-1:])
+
+    def _with_own_blanks(self, chunk: Chunk, may_have_some: bool) -> Chunk:
+        if not may_have_some:
+            return chunk
+        own = pc.utf8_replace_slice(chunk[0], 0, 2, f"_:f{self.number}_")
+        return pc.if_else(pc.starts_with(chunk[0], "_:"), own, chunk[0]), chunk[1]
+
+
+@dataclass(frozen=True, repr=False)
+class GraphPiece:
+    """Anything else that `load` takes. It may have changed by the next build, so it has no key."""
+
+    source: Any
+    options: dict[str, Any]
+    key = None
+
+    def chunks(self, place: int, prefixes: dict[str, str]) -> Iterator[tuple[Chunk, int]]:
+        from lodfeat.sources.loading import load
+
+        graph: Graph = load(self.source, **self.options)
+        prefixes.update(graph.prefixes)
+        for triples in graph.triple_chunks():
+            yield from ((encode(some), 0) for some in triples.iter_slices(GRAPH_ROWS))
+
+
+def file_pieces(paths: Sequence[Path], format: str | None, base: str | None) -> Iterator[Piece]:
+    for number, path in enumerate(paths):
+        stamp = None
+        if path.is_file() or path.is_dir() or not path.exists():
+            with reading(path) as stream:
+                facts = os.fstat(stream.fileno())
+            stamp = facts.st_size, facts.st_mtime_ns
+        has_lines = rdf.syntax_of(path, format) in rdf.LINE_FORMATS
+        starts: list[float] = [0]
+        if stamp and has_lines and path.suffix.lower() not in OPENERS:
+            size = stamp[0]
+            count = min(ceil(size / LEAST_BYTES), max(PIECES, ceil(size / MOST_BYTES)))
+            starts += [size * place // count for place in range(1, count)]
+        for start, stop in pairwise([*starts, inf]):
+            yield FilePiece(path.absolute(), number, stamp, format, base, int(start), stop)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
