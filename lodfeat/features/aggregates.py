@@ -34,7 +34,7 @@ class Aggregates(PathPropositionalizer):
 
     Args:
         max_categories: Count this many of a column's values, the most frequent.
-        max_conditions: Restrict a path's sums, means and extremes to this many categories, one at a time.
+        max_conditions: Restrict a path's sums, means and extremes to each of this many categories.
         nested: Make aggregates of aggregates, such as `mean(orders/sum(lines/price))`.
         windows: With cutoffs, also aggregate the rows of these last spans of time.
 

@@ -17,7 +17,7 @@ from lodfeat.graph.sparql import iri, is_safe_iri, string
 from lodfeat.resources import query
 
 LARGEST_FLOAT = 3.4e38
-NEWTON_STEPS = 20  # enough for the deviation of a hundred million numbers
+NEWTON_ROUNDS = 5  # of four steps: enough for the deviation of a hundred million numbers
 _AGGREGATES = {"sum": "SUM", "mean": "AVG", "value": "AVG", "min": "MIN", "max": "MAX"}
 
 
@@ -70,7 +70,7 @@ class _Writer:
             return self.count(feature, walks, value, start)
         if function == "share":
             every = self.walks(Feature(feature.path, "distinct"), entity, start)
-            return self.ratio(walks, every.distinct(), value)
+            return self.ratio(walks, every.distinct(), value, zeros=True)
         unit = literals.DAY if feature.part == "days" else 1
         if function in ("median", "std"):
             return self.spread(function, walks, self.walks(feature, entity, start), value, unit)
@@ -91,16 +91,8 @@ class _Writer:
             return query(
                 "median", values="\n".join(_Walks(others.lines, [entity, x]).distinct()), **parts
             )
-        guesses = [f"{x}_{step}" for step in range(NEWTON_STEPS + 1)]
-        newton = (f"  BIND(({a} + {x}_variance / {a}) / 2 AS {b})" for a, b in pairwise(guesses))
-        return query(
-            "std",
-            others="\n".join(others.distinct()),
-            newton="\n".join(newton),
-            root=guesses[-1],
-            unit=unit,
-            **parts,
-        )
+        variance = query("variance", others="\n".join(others.distinct()), unit=unit, **parts)
+        return _root(variance, entity, f"{x}_variance", f"{x}_guess", value)
 
     def count(self, feature: Feature, walks: _Walks, value: str, start: list[str]) -> str:
         entity = walks.variables[0]
@@ -114,10 +106,10 @@ class _Writer:
                 other.lines.append(f"FILTER({self.is_value(path, other.variables[-1])})")
                 other.variables[-1] = self.canonical(other)
             alternatives += ["UNION"] * bool(alternatives) + other.distinct()
-        return self.ratio(walks, alternatives, value)
+        return self.ratio(walks, alternatives, value, zeros=False)
 
-    def ratio(self, walks: _Walks, every: list[str], value: str) -> str:
-        """The share that some walks are of all those in `every`."""
+    def ratio(self, walks: _Walks, every: list[str], value: str, zeros: bool) -> str:
+        """The share that some walks are of all those in `every`; with `zeros`, also if none."""
         entity, part, whole = walks.variables[0], self.variable("part"), self.variable("whole")
         wholes, parts = (
             _indented(_select(f"{entity} (COUNT(*) AS {name})", lines, entity))
@@ -125,7 +117,8 @@ class _Writer:
         )
         share = f"xsd:double(COALESCE({part}, 0)) / {whole}"
         return _select(
-            f"{entity} ({share} AS {value})", ["{", wholes, "}", "OPTIONAL {", parts, "}"]
+            f"{entity} ({share} AS {value})",
+            ["{", wholes, "}", "OPTIONAL " * zeros + "{", parts, "}"],
         )
 
     def walks(self, feature: Feature, entity: str, start: list[str]) -> _Walks:
@@ -149,7 +142,7 @@ class _Writer:
         elif feature.part:
             walks.variables[-1] = value = self.number(walks.lines, end, feature.part != "number")
             if feature.part not in ("number", "days"):
-                walks.lines.append(query("date_parts", t=value))
+                walks.lines = [*walks.distinct(), query("date_parts", t=value)]  # See `_root`.
                 walks.variables.append(f"{value}_in_{feature.part}")
         elif feature.function == "distinct":
             walks.variables[-1] = self.canonical(walks)
@@ -260,6 +253,19 @@ class _Writer:
 
     def is_value(self, path: Path, end: str) -> str:
         return "false" if self.graph.rows and path[-1].inverse else f"!isBlank({end})"
+
+
+def _root(guessed: str, entity: str, square: str, guess: str, value: str) -> str:
+    """SPARQL has no square root, so Newton's method improves the `guess` of a query.
+
+    Virtuoso pastes each BIND into the next, so a few at a time go in a subquery of their own.
+    """
+    for number in range(NEWTON_ROUNDS):
+        guesses = [guess, *(f"{square}_{number}_{step}" for step in range(4))]
+        steps = [f"BIND(({a} + {square} / {a}) / 2 AS {b})" for a, b in pairwise(guesses)]
+        guess = guesses[-1]
+        guessed = _select(f"DISTINCT {entity} {square} {guess}", ["{", guessed, "}", *steps])
+    return _select(f"{entity} (IF({square} = 0, 0, {guess}) AS {value})", ["{", guessed, "}"])
 
 
 def _select(projection: str, lines: list[str], group: str | None = None) -> str:

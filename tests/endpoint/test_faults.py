@@ -225,8 +225,8 @@ def test_the_cache(oxigraph, kitchen, dishes):
 def test_a_killed_run_resumes(oxigraph, kitchen, dishes, tmp_path):
     stalled = threading.Event()
 
-    def stall(request, _):
-        if request.number == 5:
+    def stall(*_):
+        if sum("?there" in query for query in proxy.queries) == 3 and not stalled.is_set():
             stalled.set()
             time.sleep(5)
 
@@ -234,15 +234,16 @@ def test_a_killed_run_resumes(oxigraph, kitchen, dishes, tmp_path):
     with Proxy(oxigraph.url, stall) as proxy:
         command = [sys.executable, "-m", "lodfeat", "extract", proxy.url, "--connections", "1"]
         command += ["--graph", oxigraph.load(kitchen), "--batch-size", "5"]
+        command += ["--method", "binary-vector"]
         command += ["--entities", tmp_path / "dishes.txt", "-o", tmp_path / "x.csv"]
         with subprocess.Popen(command) as run:
             assert stalled.wait(60)
             run.kill()
         assert_same(BinaryVector, kitchen, oxigraph.endpoint(kitchen, proxy.url), dishes)
-    for_edges = [query if "?there" in query else "" for query in proxy.queries]
+    for_edges = [query for query in proxy.queries if "?there" in query]
     asked = [set(re.findall(r"kitchen/(\w+)>", query)) for query in for_edges]
-    had = set().union(*asked[:4])
-    assert had and not had & set().union(*asked[5:])
+    had = set().union(*asked[:2])
+    assert had and not had & set().union(*asked[3:])
 
 
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from('"\\u{}#\n$')))

@@ -1,7 +1,5 @@
 """A feature's own query returns its column on real servers."""
 
-from contextlib import suppress
-
 import numpy as np
 import pytest
 from SPARQLWrapper import JSON, POST, SPARQLWrapper
@@ -29,13 +27,6 @@ KINDS = {
 }
 
 
-def has_sparql(feature):
-    """SPARQL has no median or standard deviation."""
-    with suppress(lodfeat.LodfeatError):
-        return bool(feature.to_sparql())
-    return False
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_to_sparql(server, awkward, people, kind):
     method, options = KINDS[kind]
@@ -45,8 +36,6 @@ def test_to_sparql(server, awkward, people, kind):
     wrapper = SPARQLWrapper(server.url, returnFormat=JSON, defaultGraph=server.load(awkward))
     wrapper.setMethod(POST)
     for feature, column in zip(features.features_, table.T, strict=True):
-        if kind == "aggregates" and not has_sparql(feature):
-            continue
         for entities in (people, None):
             wrapper.setQuery(feature.to_sparql(entities))
             rows = wrapper.queryAndConvert()["results"]["bindings"]
