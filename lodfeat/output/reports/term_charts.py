@@ -170,7 +170,6 @@ def colour_bar(**ticks: object) -> dict[str, object]:
         "yanchor": "top",
         "x": 1,
         "xanchor": "right",
-        "xref": "container",
     }
     size = {"thickness": 10, "len": 300, "lenmode": "pixels", "outlinewidth": 0, "tickangle": 0}
     return place | size | ticks
