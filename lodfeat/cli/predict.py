@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def predict(
     """
     from lodfeat.learn.model import load_model, model_tables
     from lodfeat.output.scores import check_table_path, predictions_text, write_frame
+    from lodfeat.sources.entity_files import EntityFile
     from lodfeat.sources.tables import TABLE_SUFFIXES
 
     if output:
@@ -41,6 +43,10 @@ def predict(
         del tables["tables"]  # A made label may lie further, and a file of new rows has any name.
     model = load_model(saved, source.load(**tables))
     features = model.features
+    if entities.entities and entities.label is None:
+        # A file that has the label gets it shown as `actual`, and not taken for its entities.
+        known = EntityFile.read(entities.entities, features.graph).column(model.label)
+        entities = replace(entities, label=known)
     task = entities.read(features.graph)
     features.set_params(
         graph=task.graph, memory=memory, on_missing=on_missing or features.on_missing

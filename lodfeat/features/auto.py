@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy.sparse import issparse
 
 from lodfeat.errors import LodfeatWarning, check_choice, listing
@@ -31,6 +30,8 @@ from lodfeat.graph.terms import TYPE
 REMOTE_DEPTH = 2  # Every edge of an endpoint has to be fetched.
 AGGREGATED_PATHS = 40  # Aggregates go as deep as has no more paths than this.
 MOST_AGGREGATES = 1000
+MOST_CATEGORIES = 50  # of one column are counted,
+FEW_ENTITIES = 5000  # if there are so few that the wider table costs little
 MOST_VALUES = 2000
 DENSE_CELLS = 50_000_000
 
@@ -119,17 +120,14 @@ class AutoFeatures(Propositionalizer):
         aggregates = self._aggregates(job, _aggregated_depth(job, levels), hierarchy)
         parts = [_best(aggregates, labels, MOST_AGGREGATES)]
         for columns, table in self._values(chooser, levels, hierarchy):
-            counted = pl.concat([columns.names, "count(" + columns.names + ")"]).is_in(
-                parts[0][0].names.implode()
-            )
-            new = ~counted.to_numpy().reshape(2, -1).any(axis=0) | bool(columns.reading.hierarchy)
-            new &= table.getnnz(axis=0) < table.shape[0]
-            if labels is not None and columns.reading.hierarchy:
+            is_class = bool(columns.reading.hierarchy)
+            new = table.getnnz(axis=0) < table.shape[0]
+            if not is_class:
+                new &= first_of_each(table)
+            elif labels is not None:
                 new &= ~repeat_a_parent(columns, job.graph)
-            part = _some((columns, table), np.flatnonzero(new))
-            if not columns.reading.hierarchy:
-                part = _some(part, np.flatnonzero(first_of_each(part[1])))
-            parts.append(_best(part, labels, MOST_VALUES))
+            part = _best(_some((columns, table), np.flatnonzero(new)), labels, MOST_VALUES)
+            parts.append(part if is_class else _not_counted(part, parts[0][0]))
 
         joined = JoinedColumns.of(job.graph, [columns for columns, _ in parts], self.language)
         tests = sum(table.shape[1] for _, table in parts if issparse(table))
@@ -151,6 +149,8 @@ class AutoFeatures(Propositionalizer):
     def _aggregates(self, job: BudgetedJob, depth: int, hierarchy: tuple[str, ...]) -> Part:
         near = replace(job, reach=replace(job.reach, depth=depth))
         planner = BudgetedPlanner(near, windows=tuple(Aggregates.windows), budget=job.budget())
+        if len(job.entities) <= FEW_ENTITIES:
+            planner.max_categories = MOST_CATEGORIES
         planner.allowed = _not_to_instances(job, planner.allowed)
         columns, table = planner.learn(self.language, None)
         assert isinstance(columns, AggregateColumns)
@@ -218,6 +218,14 @@ def _scores(part: Part, labels: Any) -> Array:
 def _best(part: Part, labels: Any, most: int) -> Part:
     return (
         part if len(part[0]) <= most else _some(part, most_supported(_scores(part, labels), most))
+    )
+
+
+def _not_counted(part: Part, aggregates: Columns) -> Part:
+    """The tests that are not among the aggregates already, as they are or as counts."""
+    names, known = part[0].names, aggregates.names.implode()
+    return _some(
+        part, np.flatnonzero(~(names.is_in(known) | ("count(" + names + ")").is_in(known)))
     )
 
 

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, inner_splits
+from lodfeat.learn.base import Classifier, Regressor, as_outputs
 from lodfeat.learn.encoding import TREE_COLUMNS
 from lodfeat.learn.ensembles import fit_trees
 from lodfeat.learn.linear import LinearLearner, LinearPath, cross_validated, linear_importances
@@ -31,7 +31,7 @@ class _Auto(LinearLearner):
         self, X: sparse.csr_array, y: np.ndarray, seed: int
     ) -> tuple[Blend, np.ndarray]:
         """The models of the inner folds are kept and averaged, so nothing is fitted twice."""
-        splits = inner_splits(y, seed, folds=3 if len(y) > LARGE else 5)
+        splits = self._splits(y, seed, folds=3 if len(y) > LARGE else 5)
         trains = [train for train, _ in splits] or [np.arange(len(y))]
         penalty, _, linear = cross_validated(X, y, splits)
         linear = linear or [LinearPath(X, y).at(penalty)]
@@ -61,14 +61,14 @@ class _Auto(LinearLearner):
 
 
 class AutoClassifier(Classifier, _Auto):
-    """Logistic regression, extra trees, a random forest and gradient boosting, blended.
+    """Logistic regression, extra trees and gradient boosting, blended.
 
     `weights_` has the blend, and `top_features()` the features that matter, by name.
     """
 
 
 class AutoRegressor(Regressor, _Auto):
-    """Ridge regression, extra trees, a random forest and gradient boosting, blended.
+    """Ridge regression, extra trees and gradient boosting, blended.
 
     `weights_` has the blend, and `top_features()` the features that matter, by name.
     """
@@ -95,11 +95,9 @@ def _ensembles(width: int, y: np.ndarray, folds: int) -> dict[str, dict[str, Any
     """The options of each ensemble in one fold."""
     root = int(np.ceil(np.sqrt(width)))
     some = min(max(root, width // 3), 2 * root)
-    tried = root if are_classes(y) else some
     large = len(y) > LARGE
     return {
-        "extra-trees": {"n_estimators": min(160 // folds, 80), "max_features": some},
-        "random-forest": {"n_estimators": min(120 // folds, 50), "max_features": tried},
+        "extra-trees": {"n_estimators": min(180 // folds, 90), "max_features": some},
         "gradient-boosting": {
             "n_estimators": 100 if large else 40,
             "learning_rate": 0.1 if large else 0.15,

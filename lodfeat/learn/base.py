@@ -28,8 +28,13 @@ class Learner(BaseEstimator):
     model_: Any
     feature_importances_: np.ndarray
 
-    def fit(self, X: Any, y: Any, feature_names: Sequence[str] | None = None) -> Self:
-        """Learn from a DataFrame, an array or a sparse matrix. NaN is a missing value."""
+    def fit(
+        self, X: Any, y: Any, feature_names: Sequence[str] | None = None, groups: Any = None
+    ) -> Self:
+        """Learn from a DataFrame, an array or a sparse matrix. NaN is a missing value.
+
+        `groups` has each row's entity, so that inner cross-validation keeps its rows together.
+        """
         if y is None:
             raise LodfeatError("fit requires y to be passed, but the target y is None.")
         table = training_table(X, feature_names)
@@ -44,7 +49,13 @@ class Learner(BaseEstimator):
                 f"The label is missing (NaN) or infinite in {counted(len(unlabelled), 'row')}, "
                 f"first in row {unlabelled[0] + 1}. Leave those rows out."
             )
+        if groups is not None:
+            if np.shape(groups) != y.shape:
+                raise LodfeatError("groups must have one value for each row.")
+            groups = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+        self._groups = groups
         self.model_, importances = self._learn(table, self._targets(y))
+        del self._groups
         self.feature_importances_ = importances / (importances.sum() or 1)
         self.columns_ = table.columns
         return self
@@ -71,6 +82,9 @@ class Learner(BaseEstimator):
     def _learn(self, table: Table, y: np.ndarray) -> tuple[Any, np.ndarray]:
         """The model, and how much each column matters to it."""
         raise NotImplementedError
+
+    def _splits(self, y: np.ndarray, seed: int, folds: int = 5) -> list[Split]:
+        return inner_splits(y, seed, folds, self._groups)
 
     def _read(self, X: Any) -> Table:
         check_is_fitted(self)
@@ -146,21 +160,23 @@ def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def inner_splits(y: np.ndarray, seed: int, folds: int = 5) -> list[Split]:
+def inner_splits(
+    y: np.ndarray, seed: int, folds: int = 5, groups: np.ndarray | None = None
+) -> list[Split]:
     """Stratified (train, test) rows. Every class is in every training part, even one of one row.
 
-    There are no splits if no row can be spared.
+    Rows with the same code in `groups` stay together. There are no splits if no row can be spared.
     """
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    dealt = shuffled[np.argsort(y[shuffled], kind="stable")]
-    dealt = (
-        dealt[np.bincount(y)[y[dealt]] > 1] if are_classes(y) else dealt[: len(y) * (len(y) > 1)]
-    )
-    if len(dealt) > 2 * HELD_OUT:
-        tests = [dealt[:: max(folds, len(dealt) // HELD_OUT)]]
-    else:
-        tests = [dealt[fold::folds] for fold in range(min(folds, len(dealt)))]
-    return [(np.delete(np.arange(len(y)), test), np.sort(test)) for test in tests]
+    groups = np.arange(len(y)) if groups is None else groups
+    means = np.bincount(groups, y) / np.bincount(groups)
+    shuffled = np.random.default_rng(seed).permutation(len(means))
+    turns = np.argsort(shuffled[np.argsort(means[shuffled], kind="stable")])[groups]
+    once = len(y) > 2 * HELD_OUT
+    parts = max(folds, len(y) // HELD_OUT) if once else folds
+    tests = [turns % parts == fold for fold in range(1 if once else folds)]
+    if are_classes(y):
+        tests = [test & np.isin(y, y[~test]) for test in tests]
+    return [(np.flatnonzero(~t), np.flatnonzero(t)) for t in tests if t.any() and not t.all()]
 
 
 def check_number(option: str, value: Any, low: float, high: float = np.inf) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context, ensemble
+from sklearn import ensemble
 
 from lodfeat.errors import LodfeatError, check_choice
 from lodfeat.learn.base import Classifier, Regressor, are_classes, as_outputs, check_number
@@ -63,8 +63,7 @@ def fit_trees(
             model.set_params(bootstrap=True, max_samples=ROWS_PER_TREE)
     kept = tree_columns(X, as_outputs(y))
     try:
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            model.fit(for_trees(X[:, kept]), y)
+        model.fit(for_trees(X[:, kept]), y)
     except ValueError as error:  # AdaBoost gives up if its first tree is no better than chance.
         raise LodfeatError(f"{method} cannot learn this data ({error}) Try another.") from error
     trees = [estimator.tree_ for estimator in np.asarray(model.estimators_, dtype=object).flat]

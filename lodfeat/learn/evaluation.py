@@ -120,8 +120,9 @@ def cross_validate(
     with progress("Cross-validating", len(splits)) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", LodfeatWarning)  # The folds would only repeat the notes.
         for train, test in splits:
-            start, labels = time.perf_counter(), data.labels.iloc[train]
-            fitted = features.fit_transform(data.entities.iloc[train], labels)
+            start = time.perf_counter()
+            entities, labels = data.entities.iloc[train], data.labels.iloc[train]
+            fitted = features.fit_transform(entities, labels)
             unseen = features.transform(data.entities.iloc[test])
             walking = time.perf_counter() - start
             known = truth if tests_all else truth[train]
@@ -130,7 +131,7 @@ def cross_validate(
             )
             for name, unfitted in learners.items():
                 start = time.perf_counter()
-                learner = fit_learner(clone(unfitted), features, fitted, labels)
+                learner = fit_learner(clone(unfitted), features, fitted, entities, labels)
                 predicted, chances = _predictions(
                     data, learner, for_learner(learner, features, unseen)
                 )
@@ -199,10 +200,13 @@ def default_learner(data: Labelled) -> str:
     return "tree" if data.classes is None else "rules"
 
 
-def fit_learner(learner: Any, features: Propositionalizer, table: Any, labels: pd.Series) -> Any:
+def fit_learner(
+    learner: Any, features: Propositionalizer, table: Any, entities: pd.DataFrame, labels: pd.Series
+) -> Any:
     table = for_learner(learner, features, table)
     if isinstance(learner, Learner):
-        return learner.fit(table, labels, list(features.get_feature_names_out()) or None)
+        names = list(features.get_feature_names_out()) or None
+        return learner.fit(table, labels, names, groups=entities["entity"])
     return learner.fit(table, labels)
 
 

@@ -15,7 +15,6 @@ from lodfeat.learn.base import (
     Classifier,
     Label,
     check_number,
-    inner_splits,
     plain_label,
     seed_from,
 )
@@ -118,7 +117,7 @@ class FoldClassifier(Classifier):
             return induction.rule_set(rows, positive)
 
         folds = 5 if search.cells.nnz < 50_000 else 3
-        splits = inner_splits(y, seed_from(self.random_state), folds)
+        splits = self._splits(y, seed_from(self.random_state), folds)
 
         @cache
         def held_out_hits(ratio: float, tail: float) -> np.ndarray:
@@ -185,6 +184,8 @@ def _choose(
         gains = hits(ratio, smaller) - hits(ratio, tail)
         if gains.sum() > np.linalg.norm(gains):
             tail = smaller
+        elif gains.sum() < 0:  # Still smaller rules would only be slower to learn.
+            break
     return ratio, tail
 
 

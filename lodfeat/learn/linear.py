@@ -9,14 +9,14 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from lodfeat.learn.base import Classifier, Regressor, Split, are_classes, as_outputs, inner_splits
+from lodfeat.learn.base import Classifier, Regressor, Split, are_classes, as_outputs
 from lodfeat.learn.encoding import Encoder, deviations_of
 from lodfeat.learn.numeric import NumericLearner
 from lodfeat.learn.predictors import Linear, Predictor
 from lodfeat.learn.table import Table
 
 # Strongest first, and in units of the total variance, so that they suit any number of columns.
-PENALTIES = 10.0 ** np.array([1, 0.5, 0, -0.5, -1, -1.5, -2, -3, -4])
+PENALTIES = 10.0 ** np.array([1, 0.25, -0.5, -1.25, -2, -3, -4])
 
 
 class Choice(NamedTuple):
@@ -36,7 +36,7 @@ class LinearLearner(NumericLearner):
         tamed = Encoder.fit(table)
         if are_classes(y) or not len(tamed.numeric):
             return tamed
-        splits = inner_splits(y, seed)
+        splits = self._splits(y, seed)
         return min(
             (tamed, Encoder.fit(table, knee=1e12)),
             key=lambda encoder: cross_validated(encoder.transform(table), y, splits).error,
@@ -45,7 +45,7 @@ class LinearLearner(NumericLearner):
     def _fit_encoded(
         self, X: sparse.csr_array, y: np.ndarray, seed: int
     ) -> tuple[Predictor, np.ndarray]:
-        model = LinearPath(X, y).at(cross_validated(X, y, inner_splits(y, seed)).penalty)
+        model = LinearPath(X, y).at(cross_validated(X, y, self._splits(y, seed)).penalty)
         return model, linear_importances([model], X)
 
 
@@ -66,7 +66,7 @@ class LinearPath:
         if X.nnz > 0.1 * height * width:
             self.X = self.X.toarray()
         self.design = self.X
-        if height < min(width, 1500):
+        if height < 1500 and height**2 < self.X.size:  # of a sparse matrix, the cells stored
             # The weights lie in the span of the rows, which is the smaller space to search.
             gram = self.X @ self.X.T
             sizes, axes = np.linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.sparse import issparse
 
 from lodfeat.display import Shown
@@ -15,6 +16,7 @@ from lodfeat.features.saving import features_document, features_from_document
 from lodfeat.features.sharing import sharing_walks
 from lodfeat.files import PathLike, reading_saved, write_saved
 from lodfeat.graph.entities import entity_columns
+from lodfeat.graph.names import readable_iris
 from lodfeat.graph.relational import from_database
 from lodfeat.learn.base import Learner
 from lodfeat.learn.conditions import Justification, quoted
@@ -69,7 +71,8 @@ class Model(Shown):
             chances = self.learner.predict_proba(table)
             rows[[f"p({label})" for label in self.learner.classes_]] = chances
         if explain:
-            rows["explanation"] = list(map(str, self._explain(table, rows["prediction"])))
+            reasons = pd.Series(list(map(str, self._explain(table, rows["prediction"]))))
+            rows["explanation"] = self._with_class_names(reasons)
         return rows.set_axis(entities.index) if hasattr(entities, "iloc") else rows
 
     def _explain(self, table: Any, predictions: pd.Series) -> list[Justification]:
@@ -93,6 +96,17 @@ class Model(Shown):
             for prediction, row in zip(predictions, cells, strict=True)
         ]
 
+    def _with_class_names(self, texts: pd.Series) -> pd.Series:
+        """Classes that are IRIs are shown by their names, as the values of features are."""
+        classes = pl.Series(list(map(str, getattr(self.learner, "classes_", ()))), dtype=pl.String)
+        if len(classes) and classes.str.contains(r"^\w+://\S+$").all():
+            names = readable_iris(self.features.context_.graph, classes, self.features.language)
+            for iri, name in zip(
+                classes, names if names.is_unique().all() else classes, strict=True
+            ):
+                texts = texts.str.replace(quoted(iri), quoted(name), regex=False)
+        return texts
+
     def save(self, path: PathLike) -> None:
         """Write it as versioned JSON, for `load_model`."""
         scores = {name: None if pd.isna(value) else value for name, value in self.scores.items()}
@@ -106,7 +120,7 @@ class Model(Shown):
     def __repr__(self) -> str:
         for readable in ("rules_", "tree_"):
             if isinstance(self.learner, Learner) and hasattr(self.learner, readable):
-                return str(getattr(self.learner, readable))
+                return self._with_class_names(pd.Series([str(getattr(self.learner, readable))]))[0]
         if not isinstance(self.learner, Learner):
             return repr(self.learner)
         top = self.learner.top_features(SHOWN_FEATURES)
@@ -168,7 +182,7 @@ def train(
                 data, features, features.leaks_, {"": learner}, splits, positive
             )
             scores = scored[""][0] | {"split": kind}
-    fit_learner(learner, features, table, data.labels)
+    fit_learner(learner, features, table, data.entities, data.labels)
     return Model(features, learner, str(data.labels.name or "label"), len(data.labels), scores)
 
 

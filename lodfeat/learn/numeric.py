@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 from lodfeat.learn.base import Learner, as_outputs, seed_from
@@ -12,6 +13,8 @@ from lodfeat.learn.predictors import Encoded, Linear, Predictor
 from lodfeat.learn.table import Table
 
 THREADS = ThreadpoolController()
+# On small data, scikit-learn's checks cost more than its fits, and the encoder has made them.
+UNCHECKED = {"assume_finite": True, "skip_parameter_validation": True}
 
 
 class NumericLearner(Learner):
@@ -26,7 +29,7 @@ class NumericLearner(Learner):
         predictor: Predictor
         if X.shape[1] and np.ptp(y):
             # The products are small or sparse: BLAS's threads would mostly wait for each other.
-            with THREADS.limit(limits=1, user_api="blas"):
+            with THREADS.limit(limits=1, user_api="blas"), config_context(**UNCHECKED):
                 predictor, importances = self._fit_encoded(X, y, seed)
         else:  # Nothing varies, so every row gets the mean.
             mean = as_outputs(y).mean(axis=0)

@@ -1,6 +1,7 @@
 """FOLD's inner step: the one condition that best parts positive rows from negative ones."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ class ConditionSearch:
 
     def __init__(self, table: Table, weights: np.ndarray, gini: bool) -> None:
         self.table, self.weights, self.gini = table, weights, gini
+        self._answers: dict[Hashable, tuple[Condition, int] | None] = {}
         cells = sparse.csc_array(table.numbers)
         width = cells.shape[1]
         ranks, self.numbers = pd.factorize(np.append(cells.data, 0.0), sort=True)
@@ -58,6 +60,21 @@ class ConditionSearch:
         A condition is eligible if it is right at least as often as it is wrong or, for a `rare`
         class, if it accepts a larger share of the positives than of the negatives.
         """
+        # Runs with other settings ask much the same, and above all the large first questions.
+        rows = sha256(np.concatenate([positive, negative])).digest()
+        key = rows, len(positive), tuple(used), rare, must_split
+        if key not in self._answers:
+            self._answers[key] = self._best(positive, negative, used, rare, must_split)
+        return self._answers[key]
+
+    def _best(
+        self,
+        positive: np.ndarray,
+        negative: np.ndarray,
+        used: Sequence[int],
+        rare: bool,
+        must_split: bool,
+    ) -> tuple[Condition, int] | None:
         p, n = self.weights[positive].sum(), self.weights[negative].sum()
         bins, counts = self._count(positive, negative, len(used))
         column = self.bin_column[bins]

@@ -17,7 +17,6 @@ from lodfeat.learn.base import (
     are_classes,
     as_outputs,
     check_number,
-    inner_splits,
     seed_from,
 )
 from lodfeat.learn.conditions import Condition, Justification, coverage, quoted
@@ -153,7 +152,7 @@ class _TreeLearner(Learner):
         ).set_params(max_depth=self.max_depth, max_leaf_nodes=self.max_leaves, random_state=seed)
         outputs = as_outputs(y)
         errors = np.zeros(len(PRICES))
-        for train, test in inner_splits(y, seed):
+        for train, test in self._splits(y, seed):
             kept = tree_columns(X[train], outputs[train])
             tree = grower.fit(for_trees(X[train][:, kept]), y[train]).tree_
             rows, nodes = grower.decision_path(for_trees(X[test][:, kept])).nonzero()

@@ -73,7 +73,10 @@ def predictions_text(predictions: pd.DataFrame) -> str:
     if "explanation" in predictions:
         sure = chances.max(axis=1).map(" (probability {:.2f})".format) if chances.shape[1] else ""
         return "\n\n".join(names.map(printable) + sure + ":\n" + predictions["explanation"])
-    shown = predictions.round(dict.fromkeys(chances, 3)).astype(str).map(printable)
+    shown = predictions.assign(**dict(chances.map("{:.3f}".format).items()))
+    if chances.empty and shown["prediction"].dtype.kind == "f":
+        shown["prediction"] = shown["prediction"].map("{:.6g}".format)
+    shown = shown.astype(str).map(printable, na_action="ignore").fillna("")
     shown = pd.concat([pd.DataFrame([map(printable, shown)], columns=shown.columns), shown])
     padded = [column.str.ljust(column.str.len().max()) for _, column in shown.items()]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
