@@ -15,7 +15,7 @@ from lodfeat.sefnet.net import SUMMARIES
 from lodfeat.sefnet.structure import PROJECTIONS
 
 SUFFIXES = ".html", ".htm", ".csv", ".tsv", ".json"
-WIDTH = 100
+WIDTH = 96
 MOST_COLUMNS = 20
 
 
@@ -50,7 +50,7 @@ def write(compared: Comparison, path: Path, projection: str) -> None:
 
 def as_text(compared: Comparison) -> str:
     """The DOSS table, what each dataset brings to it, and the findings."""
-    parts = [_matrix(compared)] if len(compared.doss) <= MOST_COLUMNS else []
+    parts = [matrix_text(compared)] if len(compared.doss) <= MOST_COLUMNS else []
     headings = ["dataset", "columns", "described", "reviewed", "automatic", "no term", "best match"]
     rows = [
         (
@@ -60,13 +60,15 @@ def as_text(compared: Comparison) -> str:
         )
         for row in compared.datasets
     ]
-    parts.append(text_table(headings, rows))
+    return "\n\n".join([*parts, text_table(headings, rows), findings_text(compared)])
+
+
+def findings_text(compared: Comparison) -> str:
     sentences = [compared.headline + ".", *compared.findings]
-    parts.append(textwrap.fill(printable(" ".join(each.striptags() for each in sentences)), WIDTH))
-    return "\n\n".join(parts)
+    return textwrap.fill(printable(" ".join(each.striptags() for each in sentences)), WIDTH)
 
 
-def _matrix(compared: Comparison) -> str:
+def matrix_text(compared: Comparison) -> str:
     names = headings = list(compared.doss)
     if max(map(len, names)) + sum(max(len(name), 4) + 2 for name in names) > WIDTH:
         headings = [f"[{number}]" for number in range(1, len(names) + 1)]

@@ -25,6 +25,7 @@ ACRONYM = 0.75  # "Age" is hardly the disease that is known as "AGE".
 # How much it matters that a term covers all the words: a description has more than it needs.
 RECALL = {"name": 0.5, "values": 0.5, "description": 0.2}
 BY_VALUES, MOST_VALUES = 0.7, 30  # The score of a term that only a column's values point to.
+TELLS_NOTHING = "nothing tells what the column means"
 RIVAL = 0.9  # Another term with this share of the best score leaves the choice to a person.
 MOST_SENSES = 15  # A word in more labels, like "year" in DBpedia, needs its qualifier.
 # What a term's score is multiplied by, at worst.
@@ -87,7 +88,7 @@ class Ranker:
     def doubt(self, column: Column, found: list[Candidate], min_score: float) -> str | None:
         """Why the best candidate should not be taken unasked, if there is a reason."""
         if tells_nothing(column):
-            return "nothing tells what the column means"
+            return TELLS_NOTHING
         if not found or found[0].score < min_score:
             return "no term matches well enough"
         best, hierarchy = np.array([found[0].term]), self.ontology.hierarchy

@@ -1,4 +1,4 @@
-"""How a net's terms hang together: their clusters, their map, and their tree of common ancestors."""
+"""How a net's terms hang together: their clusters, their map and their tree."""
 
 import warnings
 from typing import TYPE_CHECKING
@@ -45,7 +45,7 @@ def project(similarity: np.ndarray, projection: str) -> np.ndarray:
         umap = import_extra("umap", "umap")
         model = umap.UMAP(n_neighbors=min(15, count - 1), min_dist=0.5, **shared)
     else:
-        model = TSNE(perplexity=min(20, (count - 1) / 3), init="random", max_iter=500, **shared)
+        model = TSNE(perplexity=min(20, max(2, count / 5)), init="random", max_iter=500, **shared)
     # One thread gives the same map on every run. UMAP warns that a seed means just that.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         return model.fit_transform(distances(similarity))

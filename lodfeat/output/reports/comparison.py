@@ -64,7 +64,10 @@ class Comparison:
                 names.setdefault(each.term, Counter())[each.column] += 1
         if self.net.ontology is not None:
             return {term: self.net.ontology.label(term) for term in names}
-        return {term: counts.most_common(1)[0][0] for term, counts in names.items()}
+        return {
+            term: max(counts, key=lambda name: (is_wordy(name), counts[name]))
+            for term, counts in names.items()
+        }
 
     def short_id(self, term: str) -> str:
         return term if self.net.ontology is None else self.net.ontology.curie(term)
@@ -96,8 +99,8 @@ class Comparison:
 
     def _about(self, a: Dataset, b: Dataset) -> Iterator[Markup]:
         yield Markup(
-            "On a scale from 0 to 1, the columns of <b>{0}</b> are matched in <b>{1}</b> at {2:.2f}, "
-            "and the other way round at {3:.2f}."
+            "On a scale from 0 to 1, the columns of <b>{0}</b> are matched in <b>{1}</b> at "
+            "{2:.2f}, and the other way round at {3:.2f}."
         ).format(a.name, b.name, self.doss.at[a.name, b.name], self.doss.at[b.name, a.name])
         if shared := self._shared(a, b):
             yield Markup("Both have {}.").format(_joined(self.labels[term] for term in shared))
@@ -113,8 +116,8 @@ class Comparison:
                 "Of the columns that differ, <i>{}</i> and <i>{}</i> are the most alike ({:.2f}{})."
             ).format(best["column"], best["match"], best["similarity"], kinship)
         yield Markup(
-            "This rests on {0.annotated:,} of the {1} of <b>{0.name}</b> and {2.annotated:,} of the "
-            "{2.columns:,} of <b>{2.name}</b>{3}."
+            "This rests on {0.annotated:,} of the {1} of <b>{0.name}</b> and {2.annotated:,} of "
+            "the {2.columns:,} of <b>{2.name}</b>{3}."
         ).format(a, counted(a.columns, "column"), b, _trust(a, b))
         if a.thin or b.thin:
             yield Markup("That is thin evidence.")
@@ -124,7 +127,8 @@ class Comparison:
                     self.doss.at[firm[1].name, firm[0].name],
                 )
                 yield Markup(
-                    "Of the datasets with more columns tied to terms, {} are the closest ({:.2f} and {:.2f})."
+                    "Of the datasets with more columns tied to terms, {} are the "
+                    "closest ({:.2f} and {:.2f})."
                 ).format(_bold(each.name for each in firm), *both)
 
     def _closest(self, among: list[Dataset]) -> tuple[Dataset, Dataset] | None:
@@ -156,6 +160,11 @@ class Comparison:
         )
 
 
+def is_wordy(name: str) -> bool:
+    """Whether a name is likely to be words, and not a code such as vm43."""
+    return not any(map(str.isdigit, name))
+
+
 def clustered(doss: np.ndarray) -> np.ndarray:
     """An order in which like datasets are neighbours: by average linkage, with ordered leaves."""
     from scipy.cluster.hierarchy import leaves_list, linkage
@@ -169,7 +178,7 @@ def clustered(doss: np.ndarray) -> np.ndarray:
 def _trust(a: Dataset, b: Dataset) -> str:
     automatic = a.automatic + b.automatic
     if not automatic:
-        return ", none of them matched automatically"
+        return ", all with reviewed terms" if not a.exact + b.exact else ""
     share = "all" if automatic == a.annotated + b.annotated else f"{automatic:,} of them"
     return f", {share} tied to terms automatically and not reviewed"
 

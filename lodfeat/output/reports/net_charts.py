@@ -28,9 +28,10 @@ def doss_chart(compared: Comparison) -> go.Figure:
         colorbar=colour_bar(),
         texttemplate="%{z:.2f}" if numbered else None,
         hoverongaps=False,
-        hovertemplate="The columns of <b>%{y}</b><br>are matched in <b>%{x}</b><br>at %{z:.2f}<extra></extra>",
+        hovertemplate="The columns of <b>%{y}</b><br>"
+        "are matched in <b>%{x}</b><br>at %{z:.2f}<extra></extra>",
     )
-    axis = {"type": "category", "showgrid": False, "tickfont": {"size": 11}}
+    axis = {"type": "category", "showgrid": False, "ticks": "", "tickfont": {"size": 11}}
     return figure(
         [cells],
         height=min(240 + 32 * len(names), 900),

@@ -9,6 +9,7 @@ from lodfeat.output.reports.comparison import Comparison
 from lodfeat.sefnet.annotations import Annotation
 from lodfeat.sefnet.columns import Values
 from lodfeat.sefnet.ontology import Ontology
+from lodfeat.sefnet.ranking import TELLS_NOTHING
 
 
 def net_data(compared: Comparison, mapped: list[str]) -> dict[str, Any]:
@@ -40,6 +41,7 @@ def net_data(compared: Comparison, mapped: list[str]) -> dict[str, Any]:
 def _column(annotation: Annotation, numbers: dict[str, int]) -> dict[str, Any]:
     known = vars(annotation) | {
         "term": numbers.get(annotation.term or ""),
+        "blank": annotation.reason == TELLS_NOTHING or None,
         "values": annotation.values and _values(annotation.values),
     }
     return {name: value for name, value in known.items() if value is not None}

@@ -33,15 +33,15 @@ def page(net: SeFNet, h: Summary = "mean", projection: str = "tsne") -> dict[str
     used = len({each.term for rows in net.datasets.values() for each in rows if each.term})
     if len(net) > MOST_DATASETS or len(net) * used > MOST_MATCHES:
         raise LodfeatError(
-            f"A page holds up to {MOST_DATASETS:,} datasets and {MOST_MATCHES:,} pairs of a dataset "
-            f"and a term; this net has {len(net):,} datasets and {used:,} terms. Compare fewer, or "
-            "write only the matrix (-o doss.csv)."
+            f"A page holds up to {MOST_DATASETS:,} datasets and {MOST_MATCHES:,} pairs of a "
+            f"dataset and a term; this net has {len(net):,} datasets and {used:,} terms. Compare "
+            "fewer, or write only the matrix (-o doss.csv)."
         )
     compared = Comparison(net, h)
     terms = Terms(compared)
     figures = {
         "heatmap": terms.heatmap(),
-        "map": terms.map(projection).update_layout(showlegend=False),
+        "map": terms.map(projection, tidied=True).update_layout(showlegend=False),
     }
     if len(net) > net_charts.MOST_NUMBERED:
         figures["matrix"] = net_charts.doss_chart(compared)

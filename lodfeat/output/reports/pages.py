@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -25,6 +26,11 @@ def packed(data: Any) -> Markup:
     """Bytes, or else JSON, as gzip in base64: small, and with no character that ends a script."""
     raw = data if isinstance(data, bytes) else json.dumps(data, allow_nan=False).encode()
     return Markup(base64.b64encode(gzip.compress(raw, 6, mtime=0)).decode())
+
+
+def breakable(name: str) -> Markup:
+    """A name that may wrap after a slash or an underscore, and so not within a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=[/_])", name))
 
 
 def colour(number: int) -> str:
@@ -52,11 +58,11 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals.update(asset=_asset, colour=colour, grey=GREY)
     environment.filters.update(
+        breakable=breakable,
         counted=counted,
         listing=listing,
         packed=packed,

@@ -62,7 +62,12 @@ class Scored:
 
 def page(scores: pd.DataFrame) -> dict[str, Any]:
     datasets = [
-        {"name": name, "rows": rows, "ticks": _ticks(rows)}
+        {
+            "name": name,
+            "rows": rows,
+            "ticks": _ticks(rows),
+            "ties": sum(np.isclose(each.value, rows[0].value, atol=0) for each in rows),
+        }
         for name, rows in _by_dataset(scores).items()
     ]
     return {

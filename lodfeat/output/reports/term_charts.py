@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
+from scipy.spatial import KDTree
 
 from lodfeat.errors import counted, listing
-from lodfeat.output.reports.comparison import Comparison, clustered
+from lodfeat.output.reports.comparison import Comparison, clustered, is_wordy
 from lodfeat.output.reports.figures import INK, categories, figure, literal, wrapped
 from lodfeat.output.reports.pages import COLOURS, GREY
 from lodfeat.sefnet import structure
 
 MOST_MAPPED, MOST_HEATED = 5000, 400
-MOST_LABELLED = 60
+ROW = 14  # The pixels that a term's name needs.
+TYPICAL = 0.8  # The share of a group that must lie under a term, for that to be its whole name.
 SYMBOLS = {
     "circle": "●",
     "square": "■",
@@ -24,7 +26,7 @@ SYMBOLS = {
 TICKS = np.array([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1])
 # ColorBrewer's YlGnBu, which darkens steadily and so reads without colour.
 SCALE = ["#ffffe5", "#edf8b1", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84"]
-_NO_AXIS = {"showgrid": False, "showticklabels": False}
+_NO_AXIS = {"showgrid": False, "showticklabels": False, "ticks": ""}
 
 
 class Group(NamedTuple):
@@ -45,15 +47,24 @@ class Terms:
         self.similarity = compared.net.similarity(self.ids).to_numpy()
         self.groups: list[Group] = []
         for number, rows in clusters[clusters["cluster"] >= 0].groupby("cluster"):
-            members, name = rows.index.to_numpy(), rows["name"].iloc[0]
-            if compared.net.ontology is None:
-                name = f"around {compared.labels[name]}"
+            members = rows.index.to_numpy()
+            name = self._name(compared, members, rows["concept"].iloc[0])
             if any(group.name == name for group in self.groups):
                 name = f"{name}, such as {self.labels[members[0]]}"
-            symbol = list(SYMBOLS)[number // len(COLOURS) % len(SYMBOLS)]
+            symbol = list(SYMBOLS)[number % len(SYMBOLS)]
             self.groups.append(Group(name, members, COLOURS[number % len(COLOURS)], symbol))
         alone = np.flatnonzero(clusters["cluster"] < 0)
         self.rest = [Group("in no group", alone, GREY, "circle")] if len(alone) else []
+
+    def _name(self, compared: Comparison, members: np.ndarray, concept: str) -> str:
+        ontology = compared.net.ontology
+        if ontology is None:
+            return "like " + " and ".join(
+                sorted(self.labels[members], key=is_wordy, reverse=True)[:2]
+            )
+        above = ontology.hierarchy.ancestors(ontology.numbers(self.ids[term] for term in members))
+        under = above[:, ontology.numbers([concept])].mean()
+        return ontology.label(concept) + " and others" * bool(under < TYPICAL)
 
     def heatmap(self) -> go.Figure:
         """Each term against each other, a group at a time, on a logarithmic scale."""
@@ -79,7 +90,7 @@ class Terms:
         )
         frames, labels, stops = [], [], np.cumsum([len(block) for block in blocks]) - 0.5
         for group, block, stop in zip(self.groups, blocks, stops, strict=False):
-            if len(block) > 1:
+            if len(block) > max(1, len(order) / 50):
                 start = stop - len(block)
                 corners = {"x0": start, "x1": stop, "y0": start, "y1": stop}
                 frames.append({"type": "rect", "line": {"color": INK, "width": 1}, **corners})
@@ -89,77 +100,93 @@ class Terms:
                     else {"x": start, "xanchor": "right"}
                 )
                 labels.append(_label(group.name, y=(start + stop) / 2, **side))
-        axis = {"type": "category", "showgrid": False, "tickfont": {"size": 11}}
+        axis = {"type": "category", "showgrid": False, "ticks": "", "tickfont": {"size": 10}}
         return figure(
             [cells],
-            height=int(np.clip(100 + 22 * len(order), 280, 760)),
+            height=int(np.clip(100 + ROW * len(order), 340, 1000 if len(order) <= 64 else 820)),
             shapes=frames,
             annotations=labels,
             xaxis=axis | _NO_AXIS | {"range": [-0.5, len(order) - 0.5]},
             yaxis=axis | {"range": [len(order) - 0.5, -0.5]},
         )
 
-    def map(self, projection: str = "tsne") -> go.Figure:
-        """A point for each term, near those like it, and larger the more datasets have it."""
-        x, y = structure.project(self.similarity, projection).T
-        uses, columns = self.common["datasets"].to_numpy(), self.common["names"].tolist()
-        least = np.clip(150 / len(x) ** 0.5, 4, 10)
-        sizes = least * (1 + 1.2 * np.sqrt((uses - 1) / max(uses.max() - 1, 4)))
-        points = [
-            go.Scatter(
-                x=x[group.members],
-                y=y[group.members],
-                customdata=group.members.tolist(),
-                name=literal(group.name, 40),
-                mode="markers",
-                marker={
-                    "color": group.colour,
-                    "symbol": group.symbol,
-                    "size": sizes[group.members].round(1).tolist(),
-                    "opacity": 0.85,
-                    "line": {"color": "white", "width": 0.5},
-                },
-                hoverinfo="text",
-                hovertext=[
-                    f"<b>{wrapped(self.labels[term])}</b><br>{wrapped(group.name)}<br>"
-                    + wrapped(
-                        f"In {counted(uses[term], 'dataset')}, as {listing(columns[term], 4)}"
-                    )
-                    for term in group.members
-                ],
-            )
-            for group in self.rest + self.groups
+    def map(self, projection: str = "tsne", tidied: bool = False) -> go.Figure:
+        """A point for each term, near those like it, and larger the more datasets have it.
+
+        It takes more labels if it is to be `tidied` by a script that hides those that overlap.
+        """
+        places = _spread(structure.project(self.similarity, projection))
+        uses = self.common["datasets"].to_numpy()
+        least = np.clip(150 / len(places) ** 0.5, 3.5, 10)
+        sizes = (least * (1 + np.sqrt((uses - 1) / max(uses.max() - 1, 4)))).round(1)
+        most_groups, most_terms = (40, 80) if tidied else (10, 20)
+        labels = [
+            _label(group.name, yanchor="bottom", yshift=8, **_crown(places[group.members]))
+            for group in self.groups[:most_groups]
         ]
-        labels = []
-        for group in self.groups:
-            centre = {
-                "x": float(np.median(x[group.members])),
-                "y": float(np.quantile(y[group.members], 0.9, method="higher")),
-            }
-            labels.append(_label(group.name, yanchor="bottom", yshift=8, **centre))
-        for term in range(len(x) if len(x) <= MOST_LABELLED else 0):
-            place = {
-                "x": float(x[term]),
-                "y": float(y[term]),
-                "yanchor": "top",
-                "yshift": -sizes[term] / 2,
-            }
-            labels.append(
-                {
-                    "text": literal(self.labels[term], 28),
-                    "showarrow": False,
-                    "font": {"size": 10},
-                    **place,
-                }
-            )
+        if len(places) <= most_terms:
+            look = {"showarrow": False, "font": {"size": 10}, "yanchor": "top"}
+            labels += [
+                {"text": literal(name, 26), "x": x, "y": y, "yshift": -size / 2, **look}
+                for name, (x, y), size in zip(self.labels, places, sizes, strict=True)
+            ]
         return figure(
-            points,
-            height=420 if len(x) <= 30 else 620,
+            [self._points(group, places, sizes) for group in self.rest + self.groups],
+            height=420 if len(places) <= 20 else 640,
             annotations=labels,
             hovermode="closest",
-            xaxis=_NO_AXIS,
-            yaxis=_NO_AXIS,
+            xaxis=_NO_AXIS | {"range": [-0.08, 1.08]},
+            yaxis=_NO_AXIS | {"range": [-0.08, 1.08]},
         )
+
+    def _points(self, group: Group, places: np.ndarray, sizes: np.ndarray) -> go.Scatter:
+        rows = self.common.iloc[group.members].itertuples()
+        uses = (
+            f"In {counted(row.datasets, 'dataset')}, as {listing(row.names, 4)}" for row in rows
+        )
+        return go.Scatter(
+            x=places[group.members, 0],
+            y=places[group.members, 1],
+            customdata=group.members.tolist(),
+            name=literal(group.name, 40),
+            mode="markers",
+            marker={
+                "color": group.colour,
+                "symbol": group.symbol,
+                "size": sizes[group.members].tolist(),
+                "opacity": 0.9,
+                "line": {"width": 0},
+            },
+            hoverinfo="text",
+            hovertext=[
+                f"<b>{wrapped(name)}</b><br>{wrapped(use)}<br>Group: {wrapped(group.name)}"
+                for name, use in zip(self.labels[group.members], uses, strict=True)
+            ],
+        )
+
+
+def _spread(places: np.ndarray) -> np.ndarray:
+    """The places in the unit square, with those that would hide each other nudged apart."""
+
+    def fitted(places: np.ndarray) -> np.ndarray:
+        return (places - places.min(axis=0) + 1e-9) / (np.ptp(places, axis=0) + 2e-9)
+
+    gap = 0.5 / len(places) ** 0.5
+    places = fitted(places) + np.random.default_rng(0).normal(0, gap / 100, places.shape)
+    for _ in range(60):
+        a, b = KDTree(places).query_pairs(gap, output_type="ndarray").T
+        between = places[a] - places[b]
+        push = between * (gap / np.linalg.norm(between, axis=1, keepdims=True) - 1) / 4
+        np.add.at(places, a, push)
+        np.add.at(places, b, -push)
+    return fitted(places)
+
+
+def _crown(places: np.ndarray) -> dict[str, float]:
+    """The middle of the top of a group, whatever its strays."""
+    away = np.linalg.norm(places - np.median(places, axis=0), axis=1)
+    core = places[away <= 2 * np.median(away)]
+    return {"x": float(np.median(core[:, 0])), "y": float(core[:, 1].max())}
 
 
 def colour_bar(**ticks: object) -> dict[str, object]:

@@ -2,6 +2,7 @@
 "use strict";
 
 const NARROW = 560;
+const MOST_NAMED = 80; // Points get names only on a map of this many or fewer.
 const CONFIG = {
   responsive: true,
   displaylogo: false,
@@ -29,6 +30,7 @@ async function drawChart(id, { data, layout }) {
 function tidyLabels(chart) {
   const frame = $(".nsewdrag", chart).getBoundingClientRect();
   const kept = [];
+  const points = $$(".point", chart).slice(0, MOST_NAMED).map((point) => point.getBoundingClientRect());
   for (const label of $$(".annotation", chart)) {
     label.removeAttribute("transform");
     const { left, right } = label.getBoundingClientRect();
@@ -36,8 +38,9 @@ function tidyLabels(chart) {
     label.setAttribute("transform", `translate(${shift})`);
     const box = label.getBoundingClientRect();
     const covers = (other) =>
-      box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-    const hidden = kept.some(covers);
+      box.left < other.right && other.left < box.right && box.top + 3 < other.bottom && other.top + 3 < box.bottom;
+    const isGroup = $("tspan", label); // A group's name is bold, and may lie over points.
+    const hidden = kept.some(covers) || (!isGroup && points.some(covers));
     label.style.visibility = hidden ? "hidden" : "";
     if (!hidden) kept.push(box);
   }

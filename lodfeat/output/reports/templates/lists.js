@@ -14,6 +14,9 @@ function el(name, ...children) {
   return element;
 }
 
+/** A name that may wrap after a slash or an underscore, and so not within a word. */
+const breakable = (name) => name.split(/(?<=[/_])/).flatMap((part) => [part, el("wbr")]);
+
 function having(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return element;
@@ -27,17 +30,25 @@ function list(section, items, { step, rowOf, textOf }) {
     const words = (search?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
     const matches = (text) => words.every((word) => text.includes(word));
     const found = words.length ? items.filter((each) => matches(textOf(each).toLowerCase())) : items;
-    body.replaceChildren(...found.slice(0, most).map(rowOf));
-    more.hidden = found.length <= most && !words.length;
-    $("button", more).hidden = found.length <= most;
+    const shown = found.length <= most * 1.25 ? found : found.slice(0, most);
+    body.replaceChildren(...shown.map(rowOf));
+    more.hidden = shown === found && !words.length;
+    $("button", more).hidden = shown === found;
     $("span", more).textContent = found.length
-      ? `${number(Math.min(most, found.length))} of ${number(found.length)}`
+      ? `${number(shown.length)} of ${number(found.length)}`
       : "Nothing matches.";
   }
   $("button", more).onclick = () => ((most *= 4), draw());
   if (search) search.oninput = () => ((most = step), draw());
   draw();
 }
+
+const overflow = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    requestAnimationFrame(() => target.classList.toggle("overflows", target.scrollWidth > target.clientWidth));
+  }
+});
+for (const box of $$(".scroll")) overflow.observe(box);
 
 for (const section of $$("[data-list]")) {
   list(section, $$("tbody > tr", section), {

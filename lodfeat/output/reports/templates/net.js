@@ -47,20 +47,20 @@ function listColumns(net) {
     columns.map((each) => ({ ...each, dataset: name, ...net.terms[each.term] })),
   );
   // An open column with a likely term is the quickest to settle; a taken term, if it is unlikely.
-  const doubt = ({ status, score = 0 }) => (status === "unsure" ? -score : score);
+  const doubt = ({ status, blank, score = 0 }) => (blank ? 1 : status === "unsure" ? -score : score);
   columns.sort((a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || doubt(a) - doubt(b));
   function term({ id, label, status, candidates }) {
     if (id) return net.hierarchy ? [label, el("small", id)] : id;
     const perhaps = status === "unsure" && candidates?.split("; ").slice(0, 2).join(" or ");
-    return [el("span.muted", "none"), perhaps && el("small", `perhaps ${perhaps}`)];
+    return [el("span.muted", "no term"), perhaps && el("small", `perhaps ${perhaps}`)];
   }
   const rowOf = (each) =>
     el(
       "tr",
-      cell("td", "Dataset", each.dataset),
-      cell("td", "Column", el("b", each.column), each.description && el("small", each.description)),
-      cell("td", "Term", term(each)),
-      cell("td", "Status", badge(each.status)),
+      el("td", badge(each.status)),
+      el("td", breakable(each.dataset)),
+      el("td.wide", el("b", breakable(each.column)), each.description && el("small", each.description)),
+      el("td.wide", term(each)),
       el("td.wide.muted", each.reason, each.score > 0 && el("small", `score ${each.score.toFixed(2)}`)),
     );
   const textOf = (each) => [each.dataset, each.column, each.label, each.id, each.description].join(" ");

@@ -20,13 +20,14 @@ function showMatches(net, a, b) {
   });
   matches.sort((x, y) => y.similarity - x.similarity);
   const same = matches.filter(({ column, match }) => column.term === match?.term).length;
+  const have = (count) => `${count ? number(count) : "none"} ${count > 1 ? "have" : "has"}`;
   const hasValues = [own, other].some((dataset) => dataset.columns.some((each) => each.values));
 
   $("#verdict").replaceChildren(
     el("b", `DOSS ${net.doss[a][b].toFixed(2)}`),
-    `, from ${number(matches.length)} of the ${number(own.columns.length)} columns of ${own.name}, `,
-    `of which ${number(same)} ${same === 1 ? "has" : "have"} the very same term in ${other.name}. `,
-    `The other way round it is ${net.doss[b][a].toFixed(2)}.`,
+    ` (${net.doss[b][a].toFixed(2)} the other way round). `,
+    `Of the ${number(own.columns.length)} columns of ${own.name}, ${have(matches.length)} a term, `,
+    `and ${have(same)} the very same one in ${other.name}.`,
   );
   const heading = (width, ...words) => having(el("th", ...words), { style: `width:${width}%` });
   $("#pair thead").replaceChildren(
@@ -34,8 +35,8 @@ function showMatches(net, a, b) {
       "tr",
       heading(22, el("span.side.first"), `Column of ${own.name}`),
       heading(22, el("span.side.second"), `Best match in ${other.name}`),
-      heading(22, net.hierarchy ? "Similarity, and common ancestor" : "Similarity"),
-      hasValues && heading(34, "Values of each: range and median"),
+      heading(22, "Similarity"),
+      hasValues && heading(34, "Their values"),
     ),
   );
   const rowOf = ({ column, match, similarity }) =>
@@ -53,13 +54,13 @@ function showMatches(net, a, b) {
 
 function described(net, column) {
   const { label, id } = net.terms[column.term];
-  const name = having(el("b", column.column), { title: column.description ?? "" });
-  return [name, " ", badge(column.status), having(el("small", net.hierarchy ? label : id), { title: id })];
+  const name = having(el("b", breakable(column.column)), { title: column.description ?? "" });
+  return [name, having(el("small", badge(column.status), " ", net.hierarchy ? label : id), { title: id })];
 }
 
 function kinship(net, column, match) {
   if (column.term === match.term) return "the same term";
-  return net.hierarchy && `both under ${net.hierarchy.common(column.term, match.term)}`;
+  return net.hierarchy && `both under ${net.hierarchy.common(column.term, match.term) ?? "no term"}`;
 }
 
 function meter(similarity) {
