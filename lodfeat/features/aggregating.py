@@ -74,10 +74,14 @@ class Aggregator:
                 (key, category and category[0]), []
             ).append(place)
 
+        self._explore({feature.path for feature in features})
         values = np.empty((len(features), len(self.entities)))
         with np.errstate(all="ignore"):
             for places in chain.from_iterable(some.values() for some in families.values()):
                 feature = features[places[0]]
+                if not len(self.ends_of(feature.path).items):
+                    values[places] = np.nan if feature.can_be_missing else 0
+                    continue
                 if (category := _category(feature)) is None:
                     values[places] = self._family(
                         feature, (), tuple(inner.get(feature.path, ())) if feature.of else ()
@@ -93,6 +97,15 @@ class Aggregator:
                 ]
         self._memo.clear()
         return values
+
+    def _explore(self, paths: set[Path]) -> None:
+        """Walk some paths, with all the steps that leave one branch taken together."""
+        nexts: dict[Path, set[Step]] = {}
+        for path in paths:
+            for length, step in enumerate(path):
+                nexts.setdefault(path[:length], set()).add(step)
+        for path in sorted(nexts, key=len):
+            self.branch(path).explore(nexts[path])
 
     def branch(self, path: Path) -> Branch:
         branch = self.root
@@ -132,7 +145,7 @@ class Aggregator:
         return places, ends
 
     def _follow(self, rows: Bags, step: Step) -> Bags:
-        return rows.pick(*self._join(rows, step))
+        return rows.pick(*self._join(rows, step)) if len(rows.items) else rows
 
     def _split(self, bags: Bags, places: Array, ends: Array, tests: tuple[Test, ...]) -> Bags:
         """Bags for each test, of the rows at those `places` whose end passes it."""

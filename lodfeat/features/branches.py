@@ -1,6 +1,7 @@
 """The walk taken one path at a time, with the rows of each as bags to aggregate."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -30,6 +31,7 @@ class Branch:
     walk: Walk
     level: Level
     children: dict[Step, "Branch"] = field(default_factory=dict)
+    _tried: set[Step] = field(default_factory=set, init=False)
 
     @classmethod
     def root(cls, graph: Graph, queries: Entities, memory: int, path: Path = ()) -> "Branch":
@@ -81,13 +83,27 @@ class Branch:
 
     def child(self, step: Step) -> "Branch":
         if step not in self.children:
-            graph = self.walk.graph
-            number = 2 * graph.predicate_numbers.get(step.predicate, -1) + step.inverse
-            self.extend(np.arange(2 * len(graph.predicates)) == number)
-        start = self._start
-        return self.children.get(step) or replace(
-            start, path=(*self.path, step), level=start.level[:0], children={}
-        )
+            self.explore([step])
+        return self.children.get(step) or self._nowhere
+
+    def explore(self, steps: Iterable[Step]) -> None:
+        """Take those of some steps that were not tried before, all at once."""
+        if not len(self.level) or not (new := set(steps) - self.children.keys() - self._tried):
+            return
+        self._tried.update(new)
+        graph = self.walk.graph
+        wanted = np.zeros((len(graph.predicates), 2), bool)
+        for step in new:
+            number = graph.predicate_numbers.get(step.predicate)
+            if number is not None and graph.links.sizes[number]:
+                wanted[number, int(step.inverse)] = True
+        if wanted.any():
+            self.extend(wanted.ravel())
+
+    @cached_property
+    def _nowhere(self) -> "Branch":
+        """Stands for every longer path that leads to no node."""
+        return replace(self, level=self.level[:0], children={}) if len(self.level) else self
 
     def extend(self, steps: Array) -> list["Branch"]:
         """The branches one step longer, for those of some steps that lead anywhere."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from lodfeat.graph.graph import Graph
@@ -11,8 +11,7 @@ BLANK = "_:"
 COUNTS = ("exists", "count", "distinct")
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A predicate, followed forwards or backwards, perhaps to one `node` only."""
 
     predicate: str

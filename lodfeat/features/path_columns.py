@@ -106,11 +106,14 @@ class PathColumns(Columns):
         return Walk(graph, entities, paths, allowed, memory, self.reading.literals, **options)
 
     def compute(self, graph: Graph, entities: Entities, memory: int) -> Any:
-        walk = self.walk(graph, entities, memory)
-        levels = list(walk.levels(self.depth))
-        if hierarchy := hierarchy_numbers(graph, self.reading.hierarchy):
-            levels = [walk.close(level, hierarchy) for level in levels]
+        levels = self.levels(self.walk(graph, entities, memory))
         return self.tabulate(graph, entities, levels, memory)
+
+    def levels(self, walk: Walk) -> list[Level]:
+        levels = list(walk.levels(self.depth))
+        if hierarchy := hierarchy_numbers(walk.graph, self.reading.hierarchy):
+            levels = [walk.close(level, hierarchy) for level in levels]
+        return levels
 
     def tabulate(self, graph: Graph, entities: Entities, levels: list[Level], memory: int) -> Any:
         """The table of a walk's levels. It empties the list, to free each level once it is used."""
@@ -234,12 +237,11 @@ class PathColumns(Columns):
         steps: list[Step] = []
         for link in self.paths.chain(path):
             if (step := int(self.paths.steps[link])) < 0:
-                steps[-1] = replace(
-                    steps[-1], node=self.vocabulary.terms[int(self.paths.nodes[link])]
-                )
+                node = self.vocabulary.terms[int(self.paths.nodes[link])]
+                steps[-1] = steps[-1]._replace(node=node)
                 continue
             if steps and self.reading.keep_nodes and steps[-1].node is None:
-                steps[-1] = replace(steps[-1], node=BLANK)
+                steps[-1] = steps[-1]._replace(node=BLANK)
             steps.append(Step(self.vocabulary.predicates[step // 2], bool(step % 2)))
         return tuple(steps)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Edges:
     def __len__(self) -> int:
         return len(self.subjects)
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
         return np.diff(self.bounds)
 
