@@ -36,7 +36,8 @@ def _graph_to_rules(folder: Path) -> None:
 
     _step(
         "1. From a graph to features to rules",
-        "learn kitchen.ttl --type Dish --label diet --method binary-vector --layout nominal --report rules.html",
+        "learn kitchen.ttl --type Dish --label diet --method binary-vector "
+        "--layout nominal --report rules.html",
     )
     graph, dishes, diets = lodfeat.load(folder / "kitchen.ttl").target("Dish", label="diet")
     model = train(graph, dishes, diets, lodfeat.BinaryVector(graph, layout="nominal"))
@@ -56,14 +57,16 @@ def _database_to_features(folder: Path) -> None:
 
     _step(
         "\n2. From a database to features",
-        "extract shop --table customers --label churned --method aggregates -o customers.csv --report features.html",
+        "extract shop --table customers --label churned --method aggregates "
+        "-o customers.csv --report features.html",
     )
     graph, customers, churned = lodfeat.load(folder / "shop").target("customers", label="churned")
     features = lodfeat.Aggregates(graph).set_output(transform="pandas")
     table = features.fit_transform(customers, churned)
     shown = table[CUSTOMER_FEATURES].assign(churned=churned)
     _say(
-        f"Joining tables gives {table.shape[1]} features of {len(table)} customers, each with its SQL, such as:",
+        f"Joining tables gives {table.shape[1]} features of {len(table)} customers, "
+        "each with its SQL, such as:",
         text_table(list(shown), shown.head(4).itertuples(index=False)),
     )
     lodfeat.report(features, folder / "features.html", table)

@@ -244,18 +244,20 @@ class SeFNet(Shown):
         return self._covered(_top(frame, "datasets", top_k).reset_index(), self._names())
 
     def clusters(
-        self, min_cluster_size: int | None = None, *, terms: Iterable[str] | None = None
+        self,
+        min_cluster_size: int | None = None,
+        *,
+        method: str = "hdbscan",
+        terms: Iterable[str] | None = None,
     ) -> pd.DataFrame:
-        """Each term with its HDBSCAN `cluster` (-1 for none), and the `concept` that names it.
+        """Each term with its `cluster` (-1 for none), and the `concept` that names it.
 
-        With no ontology, a cluster's concept is its most central term.
+        `method` is the paper's "hdbscan", which may leave half of many terms in no cluster, or
+        "linkage", which leaves few. With no ontology, a cluster's concept is its most central term.
         """
         matrix = self.similarity(terms)
         terms, similarity = matrix.index.tolist(), matrix.to_numpy()
-        size = (
-            max(3, round(len(terms) ** 0.5 / 2)) if min_cluster_size is None else min_cluster_size
-        )
-        numbers = structure.cluster(similarity, size)
+        numbers = structure.cluster(similarity, min_cluster_size, method)
         if self.ontology is not None:
             named = structure.concepts(self.ontology, terms, numbers)
         else:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import networkx
 
 PROJECTIONS = "tsne", "umap"
+LEAST_SIMILARITY = 1e-4  # Terms that are less alike are taken as unrelated.
+MOST_LINKED = 20  # More groups than this cannot be taken in at a glance.
 BYTES_PER_PAIR = 48  # Clustering holds about six square matrices at its peak.
 
 
@@ -26,7 +28,7 @@ def check_size(terms: int) -> None:
 
 def distances(similarity: np.ndarray) -> np.ndarray:
     """Most similarities are tiny, so that 1 - similarity would put all terms equally far apart."""
-    distance = -np.log(np.clip((similarity + similarity.T) / 2, 1e-4, 1 - 1e-9))
+    distance = -np.log(np.clip((similarity + similarity.T) / 2, LEAST_SIMILARITY, 1 - 1e-9))
     np.fill_diagonal(distance, 0)
     return distance
 
@@ -51,21 +53,40 @@ def project(similarity: np.ndarray, projection: str) -> np.ndarray:
         return model.fit_transform(distances(similarity))
 
 
-def cluster(similarity: np.ndarray, min_cluster_size: int) -> np.ndarray:
-    """HDBSCAN's cluster for each term, numbered from the largest; -1 for a term in none."""
+def cluster(similarity: np.ndarray, min_cluster_size: int | None, method: str) -> np.ndarray:
+    """Each term's cluster, numbered from the largest; -1 for a term in none."""
+    check_choice("method", method, ("hdbscan", "linkage"))
+    usual = max(3, round(len(similarity) ** 0.5 / 2)) if method == "hdbscan" else 2
+    least = usual if min_cluster_size is None else min_cluster_size
+    if least < 2:
+        raise LodfeatError(f"min_cluster_size must be 2 or more; got {least!r}.")
+    if len(similarity) <= least:
+        return np.full(len(similarity), -1)
+    labels = (_by_density if method == "hdbscan" else _by_linkage)(distances(similarity), least)
+    ranks = np.argsort(np.argsort(-np.bincount(labels[labels >= 0]), kind="stable"))
+    return np.append(ranks, -1)[labels]
+
+
+def _by_density(distance: np.ndarray, least: int) -> np.ndarray:
     from sklearn.cluster import HDBSCAN
 
-    if min_cluster_size < 2:
-        raise LodfeatError(f"min_cluster_size must be 2 or more; got {min_cluster_size!r}.")
-    if len(similarity) <= min_cluster_size:
-        return np.full(len(similarity), -1)
-    distance = distances(similarity)
-    model = HDBSCAN(min_cluster_size=min_cluster_size, metric="precomputed", copy=True)
+    model = HDBSCAN(min_cluster_size=least, metric="precomputed", copy=True)
     labels = model.fit_predict(distance)
     if np.bincount(labels + 1)[1:].max(initial=0) > len(labels) * 2 / 3:  # That tells nothing.
         labels = model.set_params(cluster_selection_method="leaf").fit_predict(distance)
-    ranks = np.argsort(np.argsort(-np.bincount(labels[labels >= 0]), kind="stable"))
-    return np.append(ranks, -1)[labels]
+    return labels
+
+
+def _by_linkage(distance: np.ndarray, least: int) -> np.ndarray:
+    """Average linkage, cut into about √n groups for n terms. Unrelated terms stay apart."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    merges = linkage(squareform(distance, checks=False), "average")
+    wanted = min(round(len(distance) ** 0.5), MOST_LINKED)
+    height = min(merges[-wanted, 2], -np.log(LEAST_SIMILARITY) - 1e-6)
+    labels = fcluster(merges, height, "distance")
+    return np.where(np.bincount(labels)[labels] >= least, labels, -1)
 
 
 def concepts(ontology: Ontology, terms: list[str], clusters: np.ndarray) -> dict[int, str]:

@@ -115,10 +115,9 @@ class Comparison:
             yield Markup(
                 "Of the columns that differ, <i>{}</i> and <i>{}</i> are the most alike ({:.2f}{})."
             ).format(best["column"], best["match"], best["similarity"], kinship)
-        yield Markup(
-            "This rests on {0.annotated:,} of the {1} of <b>{0.name}</b> and {2.annotated:,} of "
-            "the {2.columns:,} of <b>{2.name}</b>{3}."
-        ).format(a, counted(a.columns, "column"), b, _trust(a, b))
+        yield Markup("This rests on {} of <b>{}</b> and {} of <b>{}</b>{}.").format(
+            _part(a), a.name, _part(b), b.name, _trust(a, b)
+        )
         if a.thin or b.thin:
             yield Markup("That is thin evidence.")
             if firm := self._closest([each for each in self.datasets if not each.thin]):
@@ -173,6 +172,13 @@ def clustered(doss: np.ndarray) -> np.ndarray:
         return np.arange(len(doss))
     both = (doss + doss.T)[np.triu_indices(len(doss), 1)]
     return leaves_list(linkage(both.max() - both, "average", optimal_ordering=True))
+
+
+def _part(dataset: Dataset) -> str:
+    whole = counted(dataset.columns, "column")
+    if dataset.annotated < dataset.columns:
+        return f"{dataset.annotated:,} of the {whole}"
+    return f"all {whole}" if dataset.columns > 1 else "the one column"
 
 
 def _trust(a: Dataset, b: Dataset) -> str:

@@ -55,8 +55,8 @@ def literal(text: object, most: int = 80) -> str:
     return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
-def wrapped(text: str) -> str:
-    return "<br>".join(map(literal, textwrap.wrap(text, 44, max_lines=4, placeholder=" …")))
+def wrapped(text: str, width: int = 44, lines: int = 4) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(text, width, max_lines=lines, placeholder=" …")))
 
 
 def categories(names: Iterable[object], most: int = 60) -> list[str]:

@@ -43,14 +43,14 @@ class Terms:
         self.common = compared.net.common_terms(MOST_MAPPED)
         self.ids = self.common["term"].tolist()
         self.labels = np.array([compared.labels[term] for term in self.ids], object)
-        clusters = compared.net.clusters(terms=self.ids)
+        clusters = compared.net.clusters(method="linkage", terms=self.ids)
         self.similarity = compared.net.similarity(self.ids).to_numpy()
         self.groups: list[Group] = []
         for number, rows in clusters[clusters["cluster"] >= 0].groupby("cluster"):
             members = rows.index.to_numpy()
             name = self._name(compared, members, rows["concept"].iloc[0])
             if any(group.name == name for group in self.groups):
-                name = f"{name}, such as {self.labels[members[0]]}"
+                name = f"{name} ({number + 1})"
             symbol = list(SYMBOLS)[number % len(SYMBOLS)]
             self.groups.append(Group(name, members, COLOURS[number % len(COLOURS)], symbol))
         alone = np.flatnonzero(clusters["cluster"] < 0)
@@ -119,7 +119,7 @@ class Terms:
         uses = self.common["datasets"].to_numpy()
         least = np.clip(150 / len(places) ** 0.5, 3.5, 10)
         sizes = (least * (1 + np.sqrt((uses - 1) / max(uses.max() - 1, 4)))).round(1)
-        most_groups, most_terms = (40, 80) if tidied else (10, 20)
+        most_groups, most_terms = (25, 80) if tidied else (10, 20)
         labels = [
             _label(group.name, yanchor="bottom", yshift=8, **_crown(places[group.members]))
             for group in self.groups[:most_groups]
@@ -171,7 +171,7 @@ def _spread(places: np.ndarray) -> np.ndarray:
     def fitted(places: np.ndarray) -> np.ndarray:
         return (places - places.min(axis=0) + 1e-9) / (np.ptp(places, axis=0) + 2e-9)
 
-    gap = 0.5 / len(places) ** 0.5
+    gap = 0.56 / len(places) ** 0.5
     places = fitted(places) + np.random.default_rng(0).normal(0, gap / 100, places.shape)
     for _ in range(60):
         a, b = KDTree(places).query_pairs(gap, output_type="ndarray").T
@@ -204,4 +204,4 @@ def colour_bar(**ticks: object) -> dict[str, object]:
 
 def _label(name: str, **place: object) -> dict[str, object]:
     look = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.85)", "font": {"size": 11}}
-    return {"text": f"<b>{literal(name, 34)}</b>", **look, **place}
+    return {"text": f"<b>{wrapped(name, 26, 3)}</b>", **look, **place}

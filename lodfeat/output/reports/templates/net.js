@@ -88,6 +88,7 @@ function highlightControl(net, map) {
 }
 
 async function start() {
+  const plotlyLoaded = new Promise((done) => addEventListener("load", done));
   const net = await unpack("net").json();
   net.matches = new Int32Array(await unpack("matches").arrayBuffer());
   net.similarities = new Float32Array(await unpack("similarities").arrayBuffer());
@@ -96,6 +97,7 @@ async function start() {
   listColumns(net);
 
   const figures = await unpack("figures").json();
+  await plotlyLoaded;
   if (figures.matrix) {
     const matrix = await drawChart("matrix", figures.matrix);
     matrix.on("plotly_click", ({ points }) => reveal(...points[0].pointIndex));

@@ -3,6 +3,7 @@
 
 const SIDES = ["first", "second"];
 const UNIT_RATIO = 3; // Medians this many times apart suggest different units.
+const TALLEST_TREE = 1000; // In pixels. A taller one starts folded.
 const similarityText = (value) => (value > 0 && value < 0.005 ? "<0.01" : value.toFixed(2));
 const withTerm = (dataset) => dataset.columns.filter((each) => "term" in each);
 const badge = (status) => el(`span.badge.${status}`, status === "unsure" ? "to review" : status);
@@ -116,4 +117,6 @@ function showTree(net, ...pair) {
         ),
       );
   $("#forest").replaceChildren(...items(net.hierarchy.forest(new Set(chips.keys()))));
+  $("#unfold").hidden = $("#forest").offsetHeight < TALLEST_TREE;
+  $("#unfold button").onclick = () => ($("#unfold").hidden = true);
 }
