@@ -4,6 +4,7 @@ Commands import that API inside their function, so that `lodfeat --help` answers
 """
 
 import importlib
+import io
 import signal
 import sys
 import warnings
@@ -49,6 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. It always ends in `SystemExit`."""
     # Being terminated unwinds like Ctrl-C, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe's encoding may lack a user's letters.
     with warnings.catch_warnings(), showing_progress():
         warnings.showwarning = lambda message, *_, **__: typer.echo(f"Note: {message}", err=True)
         try:

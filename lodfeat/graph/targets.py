@@ -115,12 +115,35 @@ def instances(graph: Graph, name: str) -> Array:
     return distinct(subjects[np.isin(objects, classes[matched])])
 
 
+def one_spelling(labels: pl.Series) -> pl.Series:
+    """Typed labels, with "Yes", "yes" and "YES " all in the commonest of their spellings.
+
+    Single letters and IRIs stay as they are, since there the case may tell classes apart.
+    """
+    if labels.dtype != pl.String:
+        return labels
+    typed = pl.col("typed")
+    spellings = (
+        labels.alias("typed")
+        .value_counts()
+        .filter(typed.str.strip_chars().str.len_chars() > 1, ~typed.str.contains("://"))
+        .sort("count", "typed", descending=True)
+        .with_columns(meant=typed.first().over(typed.str.strip_chars().str.to_lowercase()))
+        .filter(typed != pl.col("meant"))
+    )
+    if spellings.is_empty():
+        return labels
+    pairs = [f'"{one}" as "{meant}"' for one, _, meant in spellings.rows()]
+    warnings.warn(f"In {labels.name}, read {listing(pairs, 3)}.", LodfeatWarning, stacklevel=2)
+    return labels.replace(spellings["typed"], spellings["meant"])
+
+
 def labels_of(graph: Graph, nodes: Array, label: str) -> tuple[Graph, pl.Series]:
     """A view without a predicate or a column, and each node's value of it, or null."""
     if graph.rows and graph.table:
         column = graph.rows.column(graph.rows.table(graph.table), label)
         places = pl.Series(nodes - graph.rows.first[graph.table]).set(pl.Series(nodes < 0), None)
-        return graph.without([f"{graph.table}.{column.name}"]), column.gather(places)
+        return graph.without([f"{graph.table}.{column.name}"]), one_spelling(column).gather(places)
     predicate, *others = match_predicates(graph, label)
     if others:
         raise LodfeatError(f'The label must be one predicate, and "{label}" is several.')

@@ -14,7 +14,7 @@ from lodfeat.graph.forecasts import is_forecast
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.names import match_predicates
 from lodfeat.graph.source import Source
-from lodfeat.graph.targets import labels_of, table_view, target
+from lodfeat.graph.targets import labels_of, one_spelling, table_view, target
 from lodfeat.graph.times import moments, read_cutoffs
 from lodfeat.sources.entity_files import EntityFile
 from lodfeat.sources.selects import predicates_to, read_query, select_rows
@@ -97,7 +97,7 @@ def read_task(
 
     labels = None
     if label_column:
-        labels = file.typed([label_column]).to_series()
+        labels = one_spelling(file.typed([label_column]).to_series())
         view = _without_namesakes(view, label_column)
         if entities_query is not None:
             stating = predicates_to(label_column, read_query(entities_query), view.prefixes)
