@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -14,6 +15,7 @@ from lodfeat.errors import LodfeatError, LodfeatWarning, import_extra
 from lodfeat.memory import SHARE_OF_FREE, budget
 
 PROCESS_BYTES = 250_000_000  # that a process takes before it holds any data
+IDLE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,22 @@ def workers(
     elif (count := core_count(n_jobs)) == 1:
         yield Workers(1, budget(memory))
     else:
-        # Unlike the standard library's, these processes do not run the user's script again.
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        pool = ProcessPoolExecutor(count)
+        pool = _pool(count)
         try:
             yield Workers(count, budget(memory) // count, pool.submit)
-        finally:
+        except BaseException:
+            _pool.cache_clear()
             pool.shutdown(kill_workers=True)
+            raise
+
+
+@cache
+def _pool(count: int) -> Any:
+    """Processes take a while to start, so they stay a little for the next call."""
+    # Unlike the standard library's, they do not run the user's script again.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(count, timeout=IDLE_SECONDS)
 
 
 @contextmanager

@@ -37,11 +37,11 @@ def apply(
     start = time.perf_counter()
     layout_for(output)
     narrow = source.is_database() and not (entities.cutoff_every or entities.horizon)
-    features = load_features(saved, source.load(**needed_tables(saved) if narrow else {}))
+    features = load_features(saved, source.load(memory, **needed_tables(saved) if narrow else {}))
     task = entities.read(features.graph, keep_columns, query)
     features.set_params(
         graph=task.graph, memory=memory, on_missing=on_missing or features.on_missing
     )
-    table = features.transform(task.entities)
+    table = features.transform_batches(task.entities)
     files = write_table(output, table, features, task.entities, task.labels, task.kept)
-    typer.echo(summary(features, table.shape[0], files, time.perf_counter() - start))
+    typer.echo(summary(features, len(task.entities), files, time.perf_counter() - start))

@@ -41,6 +41,7 @@ def extract(
     \b
     lodfeat extract kg.ttl --entities train.tsv --label group -o train.csv --save features.json
     lodfeat extract shop.sqlite --table customers --label churned -o customers.parquet
+    lodfeat extract kg.store --entities films.csv --method binary-vector --n-jobs 4 -o films.npz
     """
     from lodfeat.output.tables import layout_for, write_table
     from lodfeat.output.text import summary
@@ -50,9 +51,10 @@ def extract(
     extras = [path for path in (save, sql, report) if path]
     for path in extras:
         check_folder(path)
-    task = entities.read(source.load(**entities.tables(options.depth())), keep_columns, query)
+    graph = source.load(options.walk.memory, **entities.tables(options.depth()))
+    task = entities.read(graph, keep_columns, query)
     features = options.make(task.graph, layout=layout)
-    table = features.fit_transform(task.entities, task.labels)
+    table = features.fit_transform_batches(task.entities, task.labels)
     with ExitStack() as pending:  # These appear only if the table is written too.
         if save:
             features.save(pending.enter_context(writing(save)))
@@ -61,6 +63,6 @@ def extract(
                 features.to_sql(dialect), encoding="utf-8"
             )
         if report:
-            lodfeat.report(features, pending.enter_context(writing(report)), table=table)
+            lodfeat.report(features, pending.enter_context(writing(report)), table=table.whole)
         files = write_table(output, table, features, task.entities, task.labels, task.kept)
-    typer.echo(summary(features, table.shape[0], files + extras, time.perf_counter() - start))
+    typer.echo(summary(features, len(task.entities), files + extras, time.perf_counter() - start))

@@ -30,9 +30,18 @@ def inspect(
     from lodfeat.features.inspection import classes, predicates
     from lodfeat.graph.source import Source
     from lodfeat.output.schema import describe_schema, schema_file
-    from lodfeat.output.text import text_table
+    from lodfeat.sources.store.store import Store
 
-    graph = source.load()
+    graph = source.load(walk.memory)
+    if isinstance(graph, Store) and not write_schema:
+        kinds, used = graph.census()
+        typer.echo(counted(graph.size, "triple"))
+        _show_tables([kinds, used], top)
+        if entities.are_given():
+            _show_cost(entities.read(graph), given(walk))
+        else:
+            typer.echo("\nAdd --entities or --type to see how many triples each depth reads.")
+        return
     if isinstance(graph, Source) and not write_schema:
         _show_cost(entities.read(graph), given(walk))
         return
@@ -47,9 +56,7 @@ def inspect(
     else:
         kinds = classes(graph, walk.language or "en")
         typer.echo(f"{counted(len(graph), 'triple')}, {counted(len(graph.nodes), 'node')}")
-        for table in (kinds.drop("iri"), predicates(graph, walk.language or "en")):
-            if table.height:
-                typer.echo("\n" + text_table(table.columns, table.rows(), top))
+        _show_tables([kinds.drop("iri"), predicates(graph, walk.language or "en")], top)
         if kinds.height and not entities.are_given():
             entities.type, whose = (
                 kinds["iri"][0],
@@ -64,21 +71,32 @@ def inspect(
         )
 
 
+def _show_tables(tables: list[Any], top: int) -> None:
+    from lodfeat.output.text import text_table
+
+    for table in tables:
+        if table.height:
+            typer.echo("\n" + text_table(table.columns, table.rows(), top))
+
+
 def _show_cost(task: Any, options: dict[str, Any]) -> None:
     from lodfeat.features.snapshots import SAMPLE, estimate
     from lodfeat.output.text import text_table
 
     rows, stop = [], ""
+    cost = getattr(task.graph, "cost", None)  # A store has no requests to wait for.
     try:
         for depth, nodes, triples in estimate(task.graph, task.entities, **options):
-            rows.append((depth, nodes, triples, *task.graph.cost(nodes, triples)))
+            rows.append((depth, nodes, triples, *(cost(nodes, triples) if cost else ())))
     except LodfeatError as error:
         if not rows:
             raise
         stop = f"\nIt stops there. {error}"
     whose = counted(len(task.entities), "entity", "entities")
+    heads = ("depth", "nodes", "triples", "requests", "seconds")[: None if cost else 3]
+    typer.echo("\n" * (cost is None), nl=False)
     typer.echo(f"What each depth adds for {whose}, estimated from {SAMPLE} nodes a level:")
-    typer.echo(text_table(("depth", "nodes", "triples", "requests", "seconds"), rows) + stop)
+    typer.echo(text_table(heads, rows) + stop)
 
 
 def _show_growth(task: Any, whose: str, options: dict[str, Any]) -> None:

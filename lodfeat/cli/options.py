@@ -25,7 +25,7 @@ class SourceOptions:
     source: Annotated[
         list[str],
         Argument(
-            help="RDF files, a SPARQL endpoint, a database file or URL, or a folder of tables.",
+            help="RDF files, a store, an endpoint, a database file or URL, or a folder of tables.",
             metavar="SOURCE...",
         ),
     ]
@@ -43,6 +43,8 @@ class SourceOptions:
     timeless: Annotated[
         Texts, text("A table that is visible at any cutoff. Repeatable.", "TABLE")
     ] = None
+    n_jobs: Annotated[int | None, text("Store: how many processes; -1 for all cores.", "N")] = None
+    scheduler: Annotated[Text, text("Store: work on this Dask cluster.", "ADDRESS")] = None
 
     def is_database(self) -> bool:
         from lodfeat.sources.database import is_database
@@ -51,10 +53,15 @@ class SourceOptions:
             self.source[0] if len(self.source) == 1 else self.source
         )
 
-    def load(self, **tables: Any) -> Any:
+    def load(self, memory: str | None = None, **tables: Any) -> Any:
         """Load the source. `tables` limits what is read of a database."""
         import lodfeat
 
+        limits = tables if self.is_database() else {}
+        return lodfeat.load(self.source, memory=memory, **limits | self.given())
+
+    def given(self) -> dict[str, Any]:
+        """The arguments of `lodfeat.load`."""
         times: dict[str, str | None] = dict.fromkeys(self.timeless or [])
         for name in self.time_column or []:
             table, _, column = name.rpartition(".")
@@ -71,7 +78,8 @@ class SourceOptions:
             "time_columns": times,
         }
         stated = {name: value for name, value in options.items() if value} | self.endpoint.given()
-        return lodfeat.load(self.source, **(tables if self.is_database() else {}) | stated)
+        workers = {"n_jobs": self.n_jobs, "scheduler": self.scheduler}
+        return stated | {name: value for name, value in workers.items() if value is not None}
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """What all transformers share: options, fitting, names and output."""
 
 import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -15,12 +16,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError, LodfeatWarning, check_choice, listing
+from lodfeat.features import batches
+from lodfeat.features.batches import Batches
+from lodfeat.features.choosing import Plan
 from lodfeat.features.columns import Columns, Features
+from lodfeat.features.feature import Context
 from lodfeat.features.job import DIRECTIONS, Job, Reach, names_of
 from lodfeat.features.leaks import without_leaks
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.naming import plain_names
 from lodfeat.features.neighbourhood import Neighbourhood
+from lodfeat.features.path_columns import PathColumns
+from lodfeat.features.pooling import pooled
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.files import PathLike
 from lodfeat.graph.entities import entity_columns, resolve_entities
@@ -77,7 +84,23 @@ class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output
 
     def _learn(self, job: Job) -> tuple[Columns, Any]:
         """The columns, and the table of the fitted entities."""
+        columns, levels = self._plan(job).columns(self.language, self.max_features)
+        return columns, columns.tabulate(job.graph, job.entities, levels, job.memory)
+
+    def _plan(self, job: Job) -> Plan:
+        """For a transformer whose columns are chosen among the ends of a walk."""
         raise NotImplementedError
+
+    def _adds_up(self) -> bool:
+        """Whether a fit can be pooled from batches. "auto" turns by what all the entities reach."""
+        has_plan = type(self)._plan is not Propositionalizer._plan
+        return has_plan and self._reach().siblings != "auto"
+
+    def _of_pooled(
+        self, found: PathColumns, named: Callable[[PathColumns], PathColumns]
+    ) -> Columns:
+        """The columns, from those of the plan that the batches have together."""
+        return named(pooled([found], self.graph, self.max_features))
 
     def _reach(self) -> Reach:
         check_count("min_support", self.min_support, 1)
@@ -91,11 +114,29 @@ class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with one walk."""
-        return self._output(self._fit(X, y), X)
+        if (table := self._fit(X, y)) is None:
+            table = batches.stacked(batches.transform(self, X, checked=True))
+        return self._output(table, X)
+
+    def fit_transform_batches(self, X: Any, y: Any = None) -> Batches:
+        """`fit_transform`, with the table given as by `transform_batches`."""
+        if (table := self._fit(X, y)) is not None:
+            return Batches.of(self._output(table, X))
+        return Batches(self._outputs(batches.transform(self, X, checked=True), X))
+
+    def transform_batches(self, X: Any) -> Batches:
+        """The rows of `transform`, a batch at a time. Only a store has more than one batch."""
+        check_is_fitted(self, "columns_")
+        if not self._is_on_store() or len(entity_columns(X)[0]) <= self.graph.batch_size:
+            return Batches.of(self.transform(X))
+        return Batches(self._outputs(batches.transform(self, X), X))
 
     def transform(self, X: Any) -> Any:
         """The fitted columns, with a row for each of the entities `X`."""
         check_is_fitted(self, "columns_")
+        if self._is_on_store():
+            self._view(self.graph.assemble())
+            return self._output(batches.stacked(batches.transform(self, X)), X)
         graph = self._view(self._local_graph(X))
         entities = resolve_entities(graph, X, self.on_missing)
         if self.context_.cutoffs is not None and entities.cutoffs is None:
@@ -110,18 +151,30 @@ class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output
         with task(f"Computing features of {len(entities):,} entities"):
             return self._output(self.columns_.compute(graph, entities, budget(self.memory)), X)
 
+    def _is_on_store(self) -> bool:
+        return isinstance(self.graph, Source) and self.graph.batch_size is not None
+
     def _fit(self, X: Any, y: Any) -> Any:
-        job = self._job(X, y)
-        job.check_time_columns()
-        job, self.leaks_ = without_leaks(job, self.keep_leaks)
-        self.timeless_ = job.timeless_columns()
-        with task(f"Walking from {len(job.entities):,} entities"):
-            self.columns_, table = self._learn(job)
-        self.context_ = job.context()
+        """The table of the fitted entities, or None if they went through in batches."""
+        if self._is_on_store():
+            fitted = batches.fit(self, X, y)
+            self.columns_, self.leaks_, table = fitted.columns, fitted.leaks, fitted.table
+            self.context_ = Context(fitted.graph, self.literals)
+            self.timeless_: list[str] = []
+        else:
+            job = self._job(X, y)
+            job.check_time_columns()
+            job, self.leaks_ = without_leaks(job, self.keep_leaks)
+            self.timeless_ = job.timeless_columns()
+            with task(f"Walking from {len(job.entities):,} entities"):
+                self.columns_, table = self._learn(job)
+            self.context_ = job.context()
         self.label_values_ = _label_values(y)
-        self._views: tuple[Any, Graph] = self.graph, job.graph
+        self._views: tuple[Any, Graph] = self.graph, self.context_.graph
         self._plain_names: pl.Series | None = None
-        if not len(self.columns_):
+        if not len(self.columns_) and not (
+            self._is_on_store() and table is not None
+        ):  # said already
             advice = 'Lower min_support, or look further with depth or direction="both".'
             warnings.warn(f"No feature was found. {advice}", LodfeatWarning, stacklevel=3)
         return table
@@ -155,7 +208,7 @@ class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output
         if isinstance(self.graph, Source):
             names, memory = entity_columns(X)[0], budget(self.memory)
             around = Neighbourhood(self.graph, names, self.language, memory, self.on_missing)
-            return around.within(reach) if reach else around.under(self.columns_, self._reach())
+            return around.within(reach) if reach else around.under(self.columns_)
         if not isinstance(self.graph, Graph):
             raise LodfeatError(
                 f"graph must come from lodfeat.load; got a {type(self.graph).__name__}."
@@ -224,6 +277,11 @@ class Propositionalizer(Shown, TransformerMixin, BaseEstimator, auto_wrap_output
             # scikit-learn's own wrapper refuses sparse results. `clone` copies this attribute.
             self._sklearn_output_config = {"transform": transform}
         return self
+
+    def _outputs(self, tables: Iterator[Any], X: Any) -> Iterator[Any]:
+        rows, start = X.iloc if hasattr(X, "iloc") else entity_columns(X)[0], 0
+        for table in tables:
+            yield self._output(table, rows[start : (start := start + table.shape[0])])
 
     def _output(self, table: Any, X: Any) -> Any:
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform")

@@ -1,10 +1,12 @@
 """Choosing the columns to make of a walk's levels."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from lodfeat.features.bins import intervals
 from lodfeat.features.matrices import merge, most_supported, supports
@@ -55,11 +57,15 @@ class Candidates:
 
 @dataclass(eq=False)
 class Chooser:
-    """Ways to make candidates of a level. Each keeps those with enough support."""
+    """Ways to make candidates of a level. Each keeps those with enough support.
+
+    If the entities are only a batch of those fitted, what depends on them all is left open.
+    """
 
     walk: Walk
     bins: int = 10
     strategy: str = "frequency"
+    is_batch: bool = False
 
     @cached_property
     def literals(self) -> Literals:
@@ -80,32 +86,35 @@ class Chooser:
         codes = level.ends[lonely] - len(graph.nodes)
         if graph.rows:  # A row that one entity has to itself would stand for its key.
             wanted[lonely[codes < 0]] = False
-        if self.walk.literals == "auto" and len(lonely):
-            is_long = self.literals.texts.str.len_chars().to_numpy() > LONG_TEXT
-            wanted[lonely[codes >= 0]] = ~is_long[codes[codes >= 0]]
+        if self.walk.literals == "auto" and len(lonely) and not self.is_batch:
+            wanted[lonely[codes >= 0]] = ~is_long(self.literals.texts)[codes[codes >= 0]]
         return Candidates.of(
             level.paths[wanted], Kind.TERM, support[wanted], level.ends[wanted], 0.0, 0.0
         )
 
     def bins_of(self, level: Level) -> Candidates:
         """A test for each number and date of a path or, if it has many, for each bin of them."""
+        if self.is_batch and self.walk.min_support == 1:
+            return self.unbinned(level)
+        if self.is_batch:  # A path's numbers are wanted from every batch or from none.
+            spans = self.numbers(level)
+            return replace(spans, kind=spans.kind - np.int8(Kind.NUMBER - Kind.NUMBERS))
+        values = self.unbinned(level)
+        cut = values.path, values.kind, values.low, values.support
+        low, high, first = cut_bins(*cut, self.bins, self.strategy, self.walk.min_support)
+        _, reach = merge(np.cumsum(first), np.flatnonzero(self.kinds(level)), level.reach)
+        bins = replace(values, low=low, high=high)[first]
+        return self._frequent(replace(bins, support=supports(reach, self.walk.entities)))
+
+    def unbinned(self, level: Level) -> Candidates:
+        """A test for each number and date, with the weight that it has in bins as its support."""
         kinds = self.kinds(level)
         states = np.flatnonzero(kinds)
-        paths, ends, kinds = level.paths[states], level.ends[states], kinds[states]
+        ends, reach = level.ends[states], level.reach[states]
         values = np.append(self.literals.numbers, self.literals.dates)
         values = values[ends - len(self.walk.graph.nodes) - len(self.literals.texts)]
-        reach = level.reach[states]
         weights = reach @ np.ones(reach.shape[1]) if self.walk.counts else np.diff(reach.indptr)
-        groups = pack(paths, kinds, len(Kind))
-        low, high = intervals(
-            groups, values, weights, self.bins, self.strategy, self.walk.min_support
-        )
-        first = changes(groups, low)
-        _, reach = merge(np.cumsum(first), np.arange(len(states)), reach)
-        support = supports(reach, self.walk.entities)
-        return self._frequent(
-            Candidates(paths[first], kinds[first], ends[first], low[first], high[first], support)
-        )
+        return Candidates(level.paths[states], kinds[states], ends, values, values, weights)
 
     def values(self, level: Level) -> Candidates:
         return Candidates.joined([self.terms(level), self.bins_of(level)])
@@ -205,3 +214,33 @@ class Chooser:
             chosen.high,
             chosen.support,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a transformer walks, how it chooses among the ends, and how it reads them."""
+
+    chooser: Chooser
+    choose: Callable[[Level], Candidates]
+    levels: Iterable[Level]
+    reading: dict[str, Any]
+
+    def columns(self, language: str, max_features: int | None) -> tuple[PathColumns, list[Level]]:
+        walk = self.chooser.walk
+        levels = [replace(level, origins=None) for level in self.levels]
+        how = Reading(walk.literals or "auto", entities=walk.entities.distinct, **self.reading)
+        found = list(map(self.choose, levels))
+        return self.chooser.columns(found, levels, how, language, max_features), levels
+
+
+def is_long(terms: pl.Series) -> Array:
+    return (terms.str.starts_with('"') & (terms.str.len_chars() > LONG_TEXT)).to_numpy()
+
+
+def cut_bins(
+    paths: Array, kinds: Array, values: Array, weights: Array, bins: int, strategy: str, least: int
+) -> tuple[Array, Array, Array]:
+    """The `low` and `high` of each value's bin, and whether it is the first value in that."""
+    groups = pack(paths, kinds, len(Kind))
+    low, high = intervals(groups, values, weights, bins, strategy, least)
+    return low, high, changes(groups, low)

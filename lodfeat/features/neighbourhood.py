@@ -1,16 +1,19 @@
 """The part of a large source that a walk is going to see, fetched a level at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
 
 import numpy as np
 import polars as pl
 
 from lodfeat.features.columns import Columns
-from lodfeat.features.job import Reach
-from lodfeat.features.path_columns import PathColumns
-from lodfeat.features.paths import FixedPaths, GrowingPaths, symbol_count
+from lodfeat.features.feature import Feature, Path, Step
+from lodfeat.features.job import SHARED_WALKS, Reach
+from lodfeat.features.path_columns import PathColumns, Reading
+from lodfeat.features.paths import FixedPaths, GrowingPaths, PathTable, symbol_count
+from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Level, Walk
 from lodfeat.graph import terms
 from lodfeat.graph.arrays import Array, distinct
@@ -24,6 +27,7 @@ OPTIONAL = (terms.TYPE, terms.RDFS + "subClassOf", terms.SKOS + "broader")
 WIKIDATA_PROPERTY = r"^<http://www\.wikidata\.org/prop/direct(-normalized)?/"
 
 Request = tuple[pl.Series, Selection]
+Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
@@ -35,26 +39,59 @@ class Neighbourhood:
     language: str
     memory: int
     on_missing: str = "error"
+    witnessed: bool = False  # whether the graph tells what each predicate of the source leads to
+    labelled: bool = True  # whether labels are fetched
     _asked: dict[Selection, pl.Series] = field(default_factory=dict)
     _predicates: set[str] = field(default_factory=set)  # named in options, and perhaps not met
 
     def __post_init__(self) -> None:
-        self._gathering = self.source.gathering()
+        self._gathering = self.source.limited(self.memory).gathering()
         self._entities = self.source.entity_terms(self.names)
         self._present = self._entities.clear()
         self._graph: Graph | None = None
 
     def within(self, reach: Reach) -> Graph:
         """All that a fit with this reach can make a feature of, and the labels that name it."""
-        self.source = self.source.without(reach.exclude)
+        self.hide(reach)
         include = None if reach.include is None else self._match(reach.include)
         return self._grow(reach, include)
 
-    def under(self, columns: Columns, reach: Reach) -> Graph:
+    def hide(self, reach: Reach) -> None:
+        self.source, self._graph = self.source.without(reach.exclude), None
+
+    def entities(self) -> Graph:
+        """A graph that knows which of the entities there are."""
+        self._start([])
+        return self.graph()
+
+    def through(self, work: Callable[[Graph], Result]) -> Result:
+        """Do some work that walks. Whenever it lacks edges, fetch them and start it again."""
+        token = SHARED_WALKS.set(cast(Any, self))
+        try:
+            while True:
+                try:
+                    return work(self.graph())
+                except _Lacking as lack:
+                    self._fetch(lack.args)
+        finally:
+            SHARED_WALKS.reset(token)
+
+    def walk(self, own: Walk) -> Walk:
+        """Within `through`, this stands in for shared walks."""
+        return _AskingWalk(**own.settings(), around=self)
+
+    def labels(self, terms: pl.Series) -> Graph:
+        """A graph of the predicates, with only the labels of those and of some terms."""
+        predicates = self.graph().predicates
+        owners = self._name(pl.concat([terms, "<" + pl.Series(predicates, dtype=pl.String) + ">"]))
+        triples = self._gathering.triples().filter(pl.col("subject").is_in(owners.implode()))
+        return self.source.assemble(
+            Selection(include=self.source.naming).apply(triples), predicates
+        )
+
+    def under(self, columns: Columns) -> Graph:
         """All that fitted columns read."""
-        if not isinstance(columns, PathColumns):
-            any_path = replace(reach, min_support=1, siblings=bool(reach.siblings))
-            return self._grow(any_path, frozenset(columns.vocabulary.predicates))
+        columns = _paths_of(columns)
         nexts = _next_steps(columns)
         self._start(self._along(nexts, np.zeros(len(self._entities), int), self._entities))
         depth = nexts["length"].to_numpy().max(initial=0)
@@ -73,6 +110,8 @@ class Neighbourhood:
     def graph(self) -> Graph:
         if self._graph is None:
             triples = self._gathering.triples()
+            if self.witnessed:
+                triples = pl.concat([triples, self.source.witnesses()])
             self._graph = self.source.assemble(triples, self._predicates, self._present)
         return self._graph
 
@@ -100,8 +139,9 @@ class Neighbourhood:
         if then:
             self._fetch([(reached, self._selection(False, then))])
             reached = pl.concat([reached, self._climb(then, hierarchy)])
-        predicates = "<" + pl.Series(self.graph().predicates, dtype=pl.String) + ">"
-        self._name(pl.concat([reached, predicates]))
+        if self.labelled:
+            predicates = "<" + pl.Series(self.graph().predicates, dtype=pl.String) + ">"
+            self._name(pl.concat([reached, predicates]))
         return self.graph()
 
     def _match(self, names: Iterable[str]) -> frozenset[str]:
@@ -115,14 +155,18 @@ class Neighbourhood:
         return Selection(inverse, wanted, self.source.hidden, language)
 
     def _fetch(self, requests: Iterable[Request]) -> None:
-        for nodes, selection in list(requests):
+        for nodes, selection in self._unasked(list(requests)):
+            self._gathering.add(nodes := nodes.unique().sort(), selection)
+            self._asked[selection] = pl.concat([self._asked.get(selection, nodes[:0]), nodes])
+            self._graph = None
+
+    def _unasked(self, requests: Iterable[Request]) -> Iterator[Request]:
+        for nodes, selection in requests:
             for earlier, asked in self._asked.items():
-                if len(nodes) and earlier.covers(selection):
+                if len(nodes) and (earlier == selection or earlier.covers(selection)):
                     nodes = nodes.filter(~nodes.is_in(asked.implode()))
             if len(nodes) and selection.include != frozenset():
-                self._gathering.add(nodes := nodes.unique().sort(), selection)
-                self._asked[selection] = pl.concat([self._asked.get(selection, nodes[:0]), nodes])
-                self._graph = None
+                yield nodes, selection
 
     def _start(self, requests: Iterable[Request]) -> None:
         """Fetch the first level, and tell entities that have no such edge from missing ones."""
@@ -160,7 +204,7 @@ class Neighbourhood:
             if self._gathering.triples().height == before.height:
                 return ends
 
-    def _name(self, nodes: pl.Series) -> None:
+    def _name(self, nodes: pl.Series) -> pl.Series:
         """Fetch the labels of the opaque ones. They lie past the walk, so they make no feature."""
         nodes = nodes.filter(nodes.str.starts_with("<")).unique()
         opaque = shorten(nodes.str.strip_chars("<>"), self.source.prefixes).str.contains(
@@ -170,6 +214,56 @@ class Neighbourhood:
             WIKIDATA_PROPERTY, "<http://www.wikidata.org/entity/"
         )
         self._fetch([(owners, Selection(include=self.source.naming, language=self.language))])
+        return owners
+
+
+class _Lacking(Exception):
+    """Its arguments are the requests that a walk needs answered."""
+
+
+@dataclass(eq=False, kw_only=True)
+class _AskingWalk(Walk):
+    """It needs a graph that knows all the predicates."""
+
+    around: Neighbourhood
+
+    def extend(self, level: Level, only: Array | None = None) -> Level:
+        graph, steps = self.graph, self.allowed if only is None else self.allowed & only
+        at_nodes, requests = level[level.ends < len(graph.nodes)], list[Request]()
+        for inverse in (False, True):
+            if (taken := steps[int(inverse) :: 2]).any():
+                barred = frozenset(graph.predicates[p] for p in np.flatnonzero(~taken))
+                requests += _onward(graph, at_nodes, Selection(inverse, exclude=barred))
+        if lacking := list(self.around._unasked(requests)):
+            raise _Lacking(*lacking)
+        return super().extend(level, only)
+
+
+def _paths_of(columns: Columns) -> PathColumns:
+    """Columns that go along the same paths as these."""
+    if isinstance(columns, PathColumns):
+        return columns
+    if patterns := getattr(columns, "patterns", None):
+        return cast(PathColumns, patterns.items)
+    features = [columns.feature(place) for place in range(len(columns))]
+    predicates = {iri: place for place, iri in enumerate(columns.vocabulary.predicates)}
+
+    def routes(feature: Feature) -> Iterator[Path]:
+        yield feature.path
+        yield from ((*feature.path[:-1], Step(each.predicate)) for each in feature.where)
+        yield from (feature.path + rest for rest in (routes(feature.of) if feature.of else ()))
+
+    whole = {route for feature in features for route in routes(feature)}
+    paths = sorted({route[:n] for route in whole for n in range(len(route) + 1)} | {()}, key=len)
+    places = {path: place for place, path in enumerate(paths)}
+    table = PathTable(
+        np.array([-1, *(places[path[:-1]] for path in paths[1:])]),
+        np.array([-1, *(2 * predicates[p[-1].predicate] + p[-1].inverse for p in paths[1:])]),
+        np.full(len(paths), -1),
+    )
+    reading = Reading(hierarchy=max((feature.hierarchy for feature in features), default=()))
+    vocabulary, none = Vocabulary(list(predicates), pl.Series(dtype=pl.String)), np.empty(0, int)
+    return PathColumns(vocabulary, table, reading, none, none, none, none, none, none)
 
 
 def _levels(walk: Walk, length: int) -> list[Level]:

@@ -1,11 +1,15 @@
 """The nominal layout: a DataFrame in which a path with one value per entity is one column."""
 
+import pickle
+import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from lodfeat.features.columns import Columns
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.path_columns import Kind, PathColumns, end_numbers
 from lodfeat.features.vocabulary import name_terms, spell_ends
@@ -13,6 +17,7 @@ from lodfeat.features.walk import Level, is_value
 from lodfeat.graph.arrays import Array, factorize, lookup_series
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
+from lodfeat.graph.literals import DAY, date_text, number_text
 
 SEPARATOR = " | "  # between the values of a new entity that has several
 
@@ -52,6 +57,48 @@ def nominal_frame(
         pd.DataFrame(categorical, index=range(height)),
     ]
     return pd.concat(parts, axis=1).reindex(columns=range(len(columns)))
+
+
+def with_common_types(columns: Columns, tables: Iterator[Any]) -> Iterator[Any]:
+    """Batches with the types that one table of them all would have. Meanwhile they lie on disk.
+
+    A new entity may bring a new category, or text into a column of numbers.
+    """
+    if not isinstance(columns, PathColumns) or not columns.reading.nominal:
+        yield from tables
+        return
+    with tempfile.TemporaryFile() as spool:
+
+        def frames() -> Iterator[pd.DataFrame]:
+            spool.seek(0)
+            while spool.peek(1):
+                yield pickle.load(spool)
+
+        texts: dict[Any, set[str]] = {}
+        for frame in tables:
+            pickle.dump(frame, spool)
+            for place, column in frame.select_dtypes("category").items():
+                texts.setdefault(place, set()).update(column.cat.categories)
+        turned = [place for place in texts if columns.kinds[place] != Kind.NOMINAL]
+        for frame in frames() if turned else ():
+            for place in turned:
+                texts[place].update(_as_text(frame[place], columns.kinds[place]).dropna())
+        types = {}
+        for place, seen in texts.items():
+            ordered = dict.fromkeys([*columns.categories.get(place, []), *sorted(seen)])
+            types[place] = pd.CategoricalDtype(pd.Index(list(ordered), dtype=str))
+        for frame in frames():
+            for place, dtype in types.items():
+                frame[place] = _as_text(frame[place], columns.kinds[place]).astype(dtype)
+            yield frame
+
+
+def _as_text(column: pd.Series, kind: int) -> pd.Series:
+    if column.dtype == "category":
+        return column.astype(object)
+    number = pl.lit(pl.Series(column.to_numpy(), nan_to_null=True))
+    shown = date_text(number * DAY) if kind == Kind.DATE else number_text(number)
+    return pl.select(shown).to_series().to_pandas()
 
 
 def _cells(columns: PathColumns, graph: Graph, levels: list[Level]) -> Array:

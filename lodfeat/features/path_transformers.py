@@ -13,10 +13,9 @@ import numpy as np
 
 from lodfeat.errors import check_choice
 from lodfeat.features.base import PathPropositionalizer, Propositionalizer, check_count
-from lodfeat.features.choosing import Candidates, Chooser
-from lodfeat.features.columns import Columns
+from lodfeat.features.choosing import Candidates, Chooser, Plan
 from lodfeat.features.job import Job, Reach, names_of
-from lodfeat.features.path_columns import WEIGHTINGS, Kind, Reading, hierarchy_numbers
+from lodfeat.features.path_columns import WEIGHTINGS, Kind, hierarchy_numbers
 from lodfeat.features.walk import Level, Walk
 from lodfeat.graph.arrays import Array
 from lodfeat.graph.names import match_predicates
@@ -50,15 +49,16 @@ class BinaryVector(PathPropositionalizer):
     keep_nodes: bool = False
     bins: int = 10
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _adds_up(self) -> bool:
+        return super()._adds_up() and self.layout != "nominal"
+
+    def _plan(self, job: Job) -> Plan:
         check_choice("layout", self.layout, ("binary", "nominal"))
         chooser = _chooser(job.walk(keep_nodes=self.keep_nodes), self.bins)
         nominal = self.layout == "nominal"
         choose = chooser.nominals if nominal else chooser.values
         levels = chooser.walk.levels(self.depth)
-        return _tabulate(
-            self, chooser, choose, levels, nominal=nominal, keep_nodes=bool(self.keep_nodes)
-        )
+        return _planned(chooser, choose, levels, nominal=nominal, keep_nodes=bool(self.keep_nodes))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -75,10 +75,10 @@ class RelVals(PathPropositionalizer):
     weighting: str = "binary"
     bins: int = 10
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _plan(self, job: Job) -> Plan:
         chooser = _chooser(job.walk(counts=_counts(self.weighting)), self.bins)
-        return _tabulate(
-            self, chooser, chooser.values, chooser.walk.levels(self.depth), weighting=self.weighting
+        return _planned(
+            chooser, chooser.values, chooser.walk.levels(self.depth), weighting=self.weighting
         )
 
 
@@ -93,10 +93,9 @@ class Relations(PathPropositionalizer):
     depth: int = 1
     weighting: str = "count"
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _plan(self, job: Job) -> Plan:
         chooser = Chooser(job.walk(counts=_counts(self.weighting), literals="terms"))
-        return _tabulate(
-            self,
+        return _planned(
             chooser,
             chooser.relations,
             chooser.walk.levels(self.depth),
@@ -120,22 +119,22 @@ class QualifiedRelations(PathPropositionalizer):
     def _reach(self) -> Reach:
         return replace(super()._reach(), then=TYPE)
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _plan(self, job: Job) -> Plan:
         graph = job.graph
         typing = _forwards(job, [graph.predicate_numbers.get(TYPE, -1)])
         relations = job.allowed_steps() & np.repeat((graph.links.sizes > 0) & ~typing[::2], 2)
         chooser = Chooser(job.walk(counts=_counts(self.weighting), allowed=relations | typing))
         walk = chooser.walk
         if graph.rows:
-            return _tabulate(
-                self, chooser, chooser.relations, walk.levels(self.depth), weighting=self.weighting
+            return _planned(
+                chooser, chooser.relations, walk.levels(self.depth), weighting=self.weighting
             )
         level, typed = walk.extend(walk.start(), relations), []
         for length in range(1, self.depth + 1):
             level = walk.extend(level, typing if length == self.depth else None)
             typed.append(level[typing[level.steps]])
             level = level[~typing[level.steps]]
-        return _tabulate(self, chooser, chooser.terms, typed, weighting=self.weighting)
+        return _planned(chooser, chooser.terms, typed, weighting=self.weighting)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -164,7 +163,7 @@ class Types(Propositionalizer):
             hierarchy=names_of("hierarchy", stated) or (),
         )
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _plan(self, job: Job) -> Plan:
         graph = job.graph
         known = self.predicate != TYPE  # A graph may well have no rdf:type, or no hierarchy.
         only = _forwards(job, match_predicates(graph, self.predicate, check=known))
@@ -178,14 +177,12 @@ class Types(Propositionalizer):
         walk = chooser.walk
         if graph.rows and not known:  # All rows of a table have one type.
             one = Candidates.of(np.zeros(1, int), Kind.RELATION, np.array([job.entities.distinct]))
-            return _tabulate(
-                self, chooser, lambda _: one, [walk.start()[:0]], weighting=self.weighting
-            )
+            return _planned(chooser, lambda _: one, [walk.start()[:0]], weighting=self.weighting)
         level = walk.extend(walk.start())
         if hierarchy:
             level = walk.close(level, hierarchy_numbers(graph, hierarchy))
-        return _tabulate(
-            self, chooser, chooser.terms, [level], weighting=self.weighting, hierarchy=hierarchy
+        return _planned(
+            chooser, chooser.terms, [level], weighting=self.weighting, hierarchy=hierarchy
         )
 
 
@@ -202,7 +199,7 @@ class DataProperties(PathPropositionalizer):
     depth: int = 1
     weighting: str = "binary"
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _plan(self, job: Job) -> Plan:
         _counts(self.weighting)
         chooser = Chooser(job.walk(counts=True))
 
@@ -212,25 +209,13 @@ class DataProperties(PathPropositionalizer):
                 [texts[texts.end >= len(job.graph.nodes)], chooser.numbers(level)]
             )
 
-        return _tabulate(
-            self, chooser, choose, chooser.walk.levels(self.depth), weighting=self.weighting
-        )
+        return _planned(chooser, choose, chooser.walk.levels(self.depth), weighting=self.weighting)
 
 
-def _tabulate(
-    transformer: Propositionalizer,
-    chooser: Chooser,
-    choose: Callable[[Level], Candidates],
-    walked: Iterable[Level],
-    **reading: Any,
-) -> tuple[Columns, Any]:
-    walk = chooser.walk
-    levels = [replace(level, origins=None) for level in walked]
-    how = Reading(walk.literals or "auto", entities=walk.entities.distinct, **reading)
-    columns = chooser.columns(
-        list(map(choose, levels)), levels, how, transformer.language, transformer.max_features
-    )
-    return columns, columns.tabulate(walk.graph, walk.entities, levels, walk.memory)
+def _planned(
+    chooser: Chooser, choose: Callable[[Level], Candidates], levels: Iterable[Level], **reading: Any
+) -> Plan:
+    return Plan(chooser, choose, levels, reading)
 
 
 def _chooser(walk: Walk, bins: int) -> Chooser:

@@ -223,10 +223,11 @@ class Source(ABC):
         predicates: Iterable[str] = (),
         nodes: pl.Series | None = None,
     ) -> Graph:
-        """A graph of fetched triples. It also knows these predicates and nodes, edges or none."""
+        """A graph of fetched triples. It also knows these predicates and terms, edges or none."""
         parts = [pl.DataFrame(schema=TRIPLE) if triples is None else triples]
         if nodes is not None:
-            marks = {"subject": nodes, "predicate": f"<{_PLACEHOLDER}>", "object": nodes}
+            owners = nodes.set(nodes.str.starts_with('"'), f"_:{_PLACEHOLDER}")
+            marks = {"subject": owners, "predicate": f"<{_PLACEHOLDER}>", "object": nodes}
             parts.append(pl.DataFrame(marks, schema=TRIPLE))
         graph = build_graph([encode(part) for part in parts if part.height], self.prefixes)
         known = {*graph.predicates, *predicates, *self.hidden} - {_PLACEHOLDER}

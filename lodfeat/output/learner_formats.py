@@ -1,6 +1,6 @@
 """The input formats of other learners: Weka's ARFF, and LibSVM's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -28,15 +28,31 @@ _ARFF_ESCAPES = {
 def write_arff(
     path: Path,
     rows: pl.DataFrame,
-    columns: list[pl.Series],
+    others: list[pl.Series],
+    batches: Iterable[tuple[slice, list[pl.Series]]],
     label: list[pl.Series],
     classes: Sequence[str],
 ) -> None:
     """The label comes last. Each row's entity is in a comment, as most learners refuse strings."""
-    columns = [_arff_column(column) for column in columns] + [
-        _arff_label(one, classes) for one in label
-    ]
-    names = _arff_quoted(pl.Series([path.stem, *(column.name for column in columns)]))
+    others, label = list(map(_arff_column, others)), [_arff_label(one, classes) for one in label]
+    entity = pl.concat_str(pl.all().cast(pl.String), separator=" ", ignore_nulls=True)
+    comments = rows.select("% " + entity.str.replace_all(r"[\r\n]", " ") + "\n").to_series()
+    with writing(path) as scratch, scratch.open("wb") as stream:
+        for span, made in batches:
+            before, after = ([column[span] for column in group] for group in (others, label))
+            lines, cells = _arff_cells(path.stem, [*before, *map(_arff_column, made), *after])
+            if cells:
+                cells[0] = (comments[span] + cells[0].cast(pl.String).fill_null("?")).alias("0")
+            if not span.start:
+                stream.write("\n".join([*lines, "", "@data", ""]).encode())
+            pl.DataFrame(cells).write_csv(
+                stream, include_header=False, quote_style="never", null_value="?"
+            )
+
+
+def _arff_cells(relation: str, columns: list[pl.Series]) -> tuple[list[str], list[pl.Series]]:
+    """The lines that declare some columns, and their cells."""
+    names = _arff_quoted(pl.Series([relation, *(column.name for column in columns)]))
     lines = [f"@relation {names[0]}", ""]
     cells: list[pl.Series] = []
     for name, column in zip(names[1:], columns, strict=True):
@@ -46,15 +62,7 @@ def write_arff(
             declared, column = f"{{{','.join(values)}}}", values.gather(column.to_physical())
         lines.append(f"@attribute {name} {declared}")
         cells.append(column.alias(str(len(cells))))
-    if cells:
-        entity = pl.concat_str(pl.all().cast(pl.String), separator=" ", ignore_nulls=True)
-        comments = rows.select("% " + entity.str.replace_all(r"[\r\n]", " ") + "\n").to_series()
-        cells[0] = (comments + cells[0].cast(pl.String).fill_null("?")).alias("0")
-    with writing(path) as scratch, scratch.open("wb") as stream:
-        stream.write("\n".join([*lines, "", "@data", ""]).encode())
-        pl.DataFrame(cells).write_csv(
-            stream, include_header=False, quote_style="never", null_value="?"
-        )
+    return lines, cells
 
 
 def _arff_quoted(texts: pl.Series) -> pl.Series:
@@ -94,18 +102,24 @@ def _classes(labels: pl.Series, known: Sequence[str]) -> list[str]:
 
 
 def write_svm(
-    stream: IO[bytes], matrix: csr_matrix, labels: pl.Series | None, classes: Sequence[str]
+    stream: IO[bytes],
+    batches: Iterable[tuple[slice, csr_matrix]],
+    labels: pl.Series,
+    classes: Sequence[str],
 ) -> None:
     """Columns count from 1. A class is written as its place among the classes, from 0."""
-    if labels is None:
-        labels = pl.zeros(matrix.shape[0], pl.Int8, eager=True)
-    elif labels.has_nulls():
+    if labels.has_nulls():
         raise LodfeatError(
             "Some entities have no label, which LibSVM's format cannot say. Write .npz."
         )
-    elif not labels.dtype.is_numeric():
+    if not labels.dtype.is_numeric():
         labels = _class_text(labels)
         labels = labels.cast(pl.Enum(_classes(labels, classes))).to_physical()
+    for span, matrix in batches:
+        _write_svm_rows(stream, matrix, labels[span])
+
+
+def _write_svm_rows(stream: IO[bytes], matrix: csr_matrix, labels: pl.Series) -> None:
     # Each distinct piece of text is made once, and the lines are gathered from those.
     heads = "\n" + pl.select(number_text(pl.lit(labels))).to_series()
     heads[0] = heads[0][1:]

@@ -1,6 +1,6 @@
 """Feature tables as files, in the format that the suffix names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -11,10 +11,12 @@ import polars as pl
 from scipy.sparse import csr_matrix, issparse, save_npz
 
 from lodfeat.errors import LodfeatError
+from lodfeat.features.batches import Batches
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.naming import made_unique
 from lodfeat.files import PathLike, check_folder, write_csv, writing
 from lodfeat.memory import budget
+from lodfeat.output.batch_files import write_delimited, write_npz, write_parquet
 from lodfeat.output.learner_formats import write_arff, write_svm
 
 DENSE = (".csv", ".tsv", ".parquet", ".arff")
@@ -47,6 +49,7 @@ def write_table(
 
     A dense format has the entities, the `kept` columns, the features and the labels side by
     side. Beside a sparse one go `<stem>.names.txt`, and the other columns as `<stem>.rows.csv`.
+    `table` may be `Batches`, which are written one by one.
     """
     path, is_dense = Path(path), layout_for(path) == "nominal"
     suffix, names, classes = path.suffix.lower(), features.features_.names, features.label_values_
@@ -59,35 +62,60 @@ def write_table(
     if suffix == DOCUMENTS:
         if not hasattr(features, "documents"):
             raise LodfeatError(f"{path} would hold documents, which only wordification makes.")
-        lines = pl.Series(features.documents(entities))
-        return _write_apart(path, partial(_write_lines, lines), names, keys + others + label)
+        write: Writer = partial(_write_documents, features, given)
+        return _write_apart(path, write, names, keys + others + label)
+    batches = Batches.of(table)
     if not is_dense:
-        matrix = _matrix(table, path)
-        write: Writer = partial(save_npz, matrix=matrix, compressed=False)
+        matrices = (_matrix(each, path) for each in batches)
         if suffix == ".svm":
-            write = partial(
-                write_svm, matrix=matrix, labels=label[0] if label else None, classes=classes
-            )
+            heads = label[0] if label else pl.zeros(len(given), pl.Int8, eager=True)
+            write = partial(write_svm, batches=_spanned(matrices), labels=heads, classes=classes)
+        elif batches.whole is None:
+            write = partial(write_npz, matrices=matrices, folder=path.parent)
+        else:
+            write = partial(save_npz, matrix=next(matrices), compressed=False)
         return _write_apart(path, write, names, keys + others + label)
 
-    check_dense(len(given), len(names), 3 if len(names) > 1000 else 16, budget(features.memory))
+    keys, label, others = _named_apart(keys, label, others)
+    beside = pl.Series([column.name for column in keys + label + others])
+    names = made_unique(pl.concat([beside, names]))[len(beside) :]
+    made = ((span, _dense_columns(each, features, names)) for span, each in _spanned(batches))
+    frames = (
+        pl.DataFrame([*(c[span] for c in keys + others), *own, *(c[span] for c in label)])
+        for span, own in made
+    )
+    if suffix == ".arff":
+        write_arff(path, pl.DataFrame(keys), others, made, label, classes)
+    elif suffix != ".parquet":
+        write_delimited(path, frames, "\t" if suffix == ".tsv" else ",")
+    elif batches.whole is None:
+        write_parquet(path, frames)
+    else:
+        with writing(path) as scratch:
+            next(frames).write_parquet(scratch, statistics=False)
+    return [path]
+
+
+def _spanned(tables: Iterable[Any]) -> Iterator[tuple[slice, Any]]:
+    """Each table with the rows that it holds."""
+    start = 0
+    for table in tables:
+        yield slice(start, start := start + table.shape[0]), table
+
+
+def _dense_columns(table: Any, features: Any, names: pl.Series) -> list[pl.Series]:
+    check_dense(table.shape[0], len(names), 3 if len(names) > 1000 else 16, budget(features.memory))
     made = _columns(table)
     if not isinstance(table, pd.DataFrame):  # Clusters are numbered, but they are no amounts.
         for place, categories in getattr(features.columns_, "categories", {}).items():
             made[place] = made[place].cast(pl.Int64).cast(pl.String).cast(pl.Enum(categories))
-    keys, label, others, made = _named_apart(
-        keys, label, others, list(map(pl.Series.alias, made, names))
-    )
-    if suffix == ".arff":
-        write_arff(path, pl.DataFrame(keys), others + made, label, classes)
-    elif suffix == ".parquet":
-        with writing(path) as scratch:
-            pl.DataFrame(keys + others + made + label).write_parquet(scratch, statistics=False)
-    else:
-        write_csv(
-            pl.DataFrame(keys + others + made + label), path, "\t" if suffix == ".tsv" else ","
-        )
-    return [path]
+    return list(map(pl.Series.alias, made, names))
+
+
+def _write_documents(features: Any, entities: pd.DataFrame, stream: IO[bytes]) -> None:
+    size = getattr(features.graph, "batch_size", None) or max(len(entities), 1)
+    for start in range(0, len(entities), size):
+        _write_lines(pl.Series(features.documents(entities[start : start + size])), stream)
 
 
 def _write_apart(path: Path, write: Writer, names: pl.Series, rows: list[pl.Series]) -> list[Path]:
@@ -97,7 +125,7 @@ def _write_apart(path: Path, write: Writer, names: pl.Series, rows: list[pl.Seri
         writing(names_path) as names_scratch,
         writing(rows_path) as rows_scratch,
     ):
-        with scratch.open("wb") as stream, names_scratch.open("wb") as names_stream:
+        with scratch.open("w+b") as stream, names_scratch.open("wb") as names_stream:
             write(stream)
             _write_lines(names, names_stream)
         write_csv(pl.DataFrame(*_named_apart(rows)), rows_scratch)

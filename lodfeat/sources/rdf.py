@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import compress, count, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -126,15 +127,43 @@ def parse(
     format: str | None,
     base: str | None,
     prefixes: dict[str, str],
-    *,
     keep_labels: bool = False,
-    offset: int = 0,
 ) -> Iterator[tuple[list[Any], bytes]]:
     """Chunks of triples, each with its N-Triples. The file's prefixes are added to `prefixes`.
 
-    `stream` is the file `path`, or some whole lines of it that start at `offset`. Blank nodes
-    get labels that no other file has, unless `keep_labels`.
+    Blank nodes get labels that no other file has, unless `keep_labels`.
     """
+    with _parsing(stream, path, format, base, prefixes, keep_labels) as triples:
+        size = min(1024, CHUNK_TRIPLES)
+        while chunk := list(islice(triples, size)):
+            lines = pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
+            size = min(CHUNK_BYTES * len(chunk) // len(lines) + 1, CHUNK_TRIPLES)
+            yield chunk, lines
+
+
+def encode_block(
+    block: bytes, offset: int, path: Path, format: str | None, base: str | None
+) -> Chunk:
+    """The whole lines that lie at an offset in a file. Blank nodes keep their labels."""
+    parsing = partial(_parsing, block, path, format, base, {}, True, offset)
+    with parsing() as triples:
+        # Keeping the triples would double the time, and the lines can nearly always be cut.
+        counted = compress(triples, counter := count(1))
+        lines = pyoxigraph.serialize(counted, format=RdfFormat.N_TRIPLES) or b""
+    with parsing() as triples:
+        return _cut(lines, next(counter) - 1) or _spelled(triples)
+
+
+@contextmanager
+def _parsing(
+    stream: Any,
+    path: Path,
+    format: str | None,
+    base: str | None,
+    prefixes: dict[str, str],
+    keep_labels: bool,
+    offset: int = 0,
+) -> Iterator[Iterator[Any]]:
     syntax, base = syntax_of(path, format), base or path.resolve().as_uri()
     try:
         reader = _WellFormed if syntax == RdfFormat.RDF_XML else None
@@ -143,11 +172,7 @@ def parse(
             triples = map(attrgetter("triple"), parser)
         if syntax == RdfFormat.JSON_LD:  # A key that the context does not define is no IRI.
             triples = (triple for triple in triples if ":" in triple.predicate.value)
-        count = min(1024, CHUNK_TRIPLES)
-        while chunk := list(islice(triples, count)):
-            lines = pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
-            count = min(CHUNK_BYTES * len(chunk) // len(lines) + 1, CHUNK_TRIPLES)
-            yield chunk, lines
+        yield triples
     except (SyntaxError, expat.ExpatError) as error:
         raise _syntax_error(path, syntax, base, error, offset) from error
     except (ValueError, RuntimeError, MemoryError) as error:
@@ -233,7 +258,18 @@ def _failing_line(path: Path, syntax: RdfFormat, base: str) -> int:
 
 
 def encode_lines(triples: list[Any], lines: bytes) -> Chunk:
+    return _cut(lines, len(triples)) or _spelled(triples)
+
+
+def _spelled(triples: Iterable[Any]) -> Chunk:
+    spelled = [(str(t.subject), str(t.predicate), str(t.object)) for t in triples]
+    return encode(pl.DataFrame(spelled, schema=TRIPLE, orient="row"))
+
+
+def _cut(lines: bytes, triples: int) -> Chunk | None:
     """Cut canonical N-Triples into terms where they lie, making no string for any of them."""
+    if not triples:
+        return None
     text = np.frombuffer(lines, np.uint8)
     ends = np.flatnonzero(text == ord("\n")) + 1
     starts = np.append(0, ends[:-1])
@@ -241,10 +277,8 @@ def encode_lines(triples: list[Any], lines: bytes) -> Chunk:
     first = np.searchsorted(spaces, starts)
     predicates, objects = (spaces.take(first + skip, mode="clip") + 1 for skip in (0, 1))
     closed = (text[predicates - 2] == ord(">")) | (text[starts] == ord("_"))
-    if len(ends) != len(triples) or not (closed & (text[objects - 2] == ord(">"))).all():
-        # An invalid IRI holds a space or a line break, so the text cannot be cut by those.
-        spelled = [(str(t.subject), str(t.predicate), str(t.object)) for t in triples]
-        return encode(pl.DataFrame(spelled, schema=TRIPLE, orient="row"))
+    if len(ends) != triples or not (closed & (text[objects - 2] == ord(">"))).all():
+        return None  # An invalid IRI holds a space or a line break.
     # Four pieces a line: each term with the space after it, then the full stop, masked as null.
     cuts = np.append(np.stack([starts, predicates, objects, ends - 2], axis=1), len(text))
     buffers = (pa.py_buffer(part) for part in (cuts, lines, b"\x77" * len(ends)))

@@ -72,11 +72,10 @@ def build_store(
         # What lies in this process's memory is read here, and not sent to a worker.
         readers = team if all(map(_is_portable, pieces)) else Workers(1, own)
         read = _all(readers, "Sorting", sorting.make_runs, pieces, folder, room)
-        runs = sorting.gathered(read, "index")
+        _check_shared(folder, runs := sorting.gathered(read, "index"))
         total = sorting.merge_bytes(runs).sum()
         room = min(room, max(ceil(total / (4 * team.count)), LEAST_PART))
         ranges = [span for order in ORDERS for span in sorting.cut_ranges(runs, order, room)]
-        _check_shared(folder, runs)
         folder.remove(MANIFEST)  # Until here an earlier store stays whole.
         merged = _all(team, "Merging", sorting.merge_range, ranges, folder)
 

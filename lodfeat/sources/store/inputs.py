@@ -50,14 +50,11 @@ class FilePiece:
         return digest(self) if self.stamp else None
 
     def chunks(self, place: int, prefixes: dict[str, str]) -> Iterator[tuple[Chunk, int]]:
-        def parsed(source: Any, offset: int = 0) -> Iterator[Chunk]:
-            arguments = source, self.path, self.format, self.base, prefixes
-            for triples, lines in rdf.parse(*arguments, keep_labels=True, offset=offset):
-                yield self._with_own_blanks(rdf.encode_lines(triples, lines), b"_:" in lines)
-
+        how = self.path, self.format, self.base
         with reading(self.path) as stream:
             if not self.stamp or rdf.syntax_of(self.path, self.format) not in rdf.LINE_FORMATS:
-                yield from ((chunk, 0) for chunk in parsed(stream))
+                for triples, lines in rdf.parse(stream, *how, prefixes, keep_labels=True):
+                    yield self._with_own_blanks(rdf.encode_lines(triples, lines)), 0
                 return
             if place := place or self.start:
                 stream.seek(place - 1)
@@ -66,17 +63,14 @@ class FilePiece:
                 block := stream.read(int(min(rdf.CHUNK_BYTES, self.stop - place)))
             ):
                 block += b"" if block.endswith(b"\n") else stream.readline()
-                chunks = list(parsed(block, place))
-                # To read some triples twice does no harm, since the merge drops repeats.
-                yield from ((chunk, place) for chunk in chunks[:-1])
-                place += len(block)
-                yield from ((chunk, place) for chunk in chunks[-1:])
+                chunk = rdf.encode_block(block, place, *how)
+                yield self._with_own_blanks(chunk), (place := place + len(block))
 
-    def _with_own_blanks(self, chunk: Chunk, may_have_some: bool) -> Chunk:
-        if not may_have_some:
+    def _with_own_blanks(self, chunk: Chunk) -> Chunk:
+        if not pc.any(is_blank := pc.starts_with(chunk[0], "_:")).as_py():
             return chunk
         own = pc.utf8_replace_slice(chunk[0], 0, 2, f"_:f{self.number}_")
-        return pc.if_else(pc.starts_with(chunk[0], "_:"), own, chunk[0]), chunk[1]
+        return pc.if_else(is_blank, own, chunk[0]), chunk[1]
 
 
 @dataclass(frozen=True, repr=False)

@@ -29,7 +29,6 @@ INDEX = {
     **dict.fromkeys(("first_node", "first_predicate", "first_other"), pl.String),
     **dict.fromkeys(("last_node", "last_predicate"), pl.String),
 }
-_SCHEMA = pa.schema([pa.field(name, pa.string(), nullable=False) for name in TRIPLE])
 
 
 def in_order(terms: pl.Series, triples: Array, order: str) -> Array:
@@ -58,23 +57,29 @@ def write_part(
     bounds = run_bounds(counted, (text - text[::GROUP_ROWS][counted]) // GROUP_BYTES)
     node, _, other = ORDERS[order]
     spelled = terms.to_arrow(compat_level=pl.CompatLevel.oldest())
+    types = dict.fromkeys(TRIPLE, pa.dictionary(pa.int32(), spelled.type)) | {other: spelled.type}
+    schema = pa.schema(pa.field(key, kind, nullable=False) for key, kind in types.items())
     sink, written = pa.BufferOutputStream(), list[pq.FileMetaData]()
     with pq.ParquetWriter(
         sink,
-        _SCHEMA,
+        schema,
         compression="zstd",
         compression_level=1,
         use_dictionary=[node, "predicate"],
         write_statistics=[node],
         sorting_columns=pq.SortingColumn.from_ordering(
-            _SCHEMA, [(column, "ascending") for column in ORDERS[order]]
+            schema, [(column, "ascending") for column in ORDERS[order]]
         ),
         store_schema=False,
         metadata_collector=written,
     ) as writer:
         for start, stop in pairwise(bounds):
-            columns = [spelled.take(column) for column in triples[start:stop].T]
-            writer.write_table(pa.table(columns, schema=_SCHEMA))
+            codes = dict(zip(TRIPLE, triples[start:stop].T, strict=True))
+            columns = [
+                spelled.take(column) if key == other else _as_dictionary(spelled, column)
+                for key, column in codes.items()
+            ]
+            writer.write_table(pa.table(columns, schema=schema))
     data = sink.getvalue().to_pybytes()
     folder.write(name, data)
 
@@ -104,8 +109,16 @@ def write_part(
     return pl.DataFrame(pl.DataFrame(index, schema=INDEX).to_dict(as_series=False), schema=INDEX)
 
 
-def read_groups(folder: Folder, groups: pl.DataFrame) -> Iterator[pa.Table]:
-    """The triples of some rows of the index: groups of one part in order, and then its footer."""
+def _as_dictionary(terms: pa.Array, codes: Array) -> pa.Array:
+    coded = pa.array(codes).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(coded.indices, terms.take(coded.dictionary), safe=False)
+
+
+def read_groups(folder: Folder, groups: pl.DataFrame, order: str) -> Iterator[pa.Table]:
+    """The triples of some rows of the index: groups of one part in order, and then its footer.
+
+    The node and the predicate come as dictionaries.
+    """
     name, footer = groups["part"][0], groups[-1:]
     (tail,) = _checked(folder, footer)
     metadata = pq.read_metadata(pa.BufferReader(tail))
@@ -117,7 +130,12 @@ def read_groups(folder: Folder, groups: pl.DataFrame) -> Iterator[pa.Table]:
         for offset, data in zip(some["start"], _checked(folder, some), strict=True):
             image[offset : offset + len(data)] = np.frombuffer(data, np.uint8)
         try:
-            file = pq.ParquetFile(pa.BufferReader(image), metadata=metadata, pre_buffer=False)
+            file = pq.ParquetFile(
+                pa.BufferReader(image),
+                metadata=metadata,
+                pre_buffer=False,
+                read_dictionary=ORDERS[order][:2],
+            )
             yield file.read_row_groups(some["group"].to_list(), use_threads=False)
         except (pa.ArrowException, OSError) as error:
             raise folder.damaged(name, f"cannot be decoded ({error})") from error

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from lodfeat.errors import LodfeatError, counted
@@ -26,6 +27,8 @@ from lodfeat.workers import core_count
 BATCH_SIZE = 10_000
 # What fetched triples need once they are made a graph: copies of their text, and bytes for each.
 TEXT_COPIES, BYTES_PER_TRIPLE = 2, 200
+_ZERO = f'"0"^^<{terms.XSD}integer>'
+_SPELLED = pa.schema(dict.fromkeys(TRIPLE, pa.large_string()))
 
 
 class Store(Source):
@@ -40,6 +43,7 @@ class Store(Source):
     """
 
     names_blanks = True
+    size: int
 
     def __init__(
         self,
@@ -61,7 +65,7 @@ class Store(Source):
         self._memory: int | None = None
 
     def __repr__(self) -> str:
-        return f"<Store of {counted(self.size or 0, 'triple')} at {self.folder}>"
+        return f"<Store of {counted(self.size, 'triple')} at {self.folder}>"
 
     def __copy__(self) -> Self:
         view = object.__new__(type(self))
@@ -87,10 +91,10 @@ class Store(Source):
         return _table(_Version(self.folder.url, self._checksums[name], self.folder), name)
 
     def census(self) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The classes and the predicates by name, the largest first. A class has its `iri` too."""
+        """The classes and the predicates by name, the largest first."""
         classes = self.listed("classes").filter(terms.is_iri(pl.col("class")))
         iris, predicates = _bare(classes["class"]), self.listed("predicates")
-        classes = classes.with_columns(shorten(iris, self.prefixes).alias("class"), iri=iris)
+        classes = classes.with_columns(shorten(iris, self.prefixes).alias("class"))
         triples, links = pl.col("triples"), pl.col("links")
         to = pl.when(links == 0).then(pl.lit("literals")).when(links < triples).then(pl.lit("both"))
         predicates = predicates.select(
@@ -136,7 +140,7 @@ class Store(Source):
 
     def witnesses(self) -> pl.DataFrame:
         table = self.listed("predicates")
-        kinds = {"_:witness": pl.col("links") > 0, '""': pl.col("links") < pl.col("triples")}
+        kinds = {"_:witness": pl.col("links") > 0, _ZERO: pl.col("links") < pl.col("triples")}
         return pl.concat(
             table.filter(has).select(
                 subject=pl.lit("_:witness"), predicate="predicate", object=pl.lit(end)
@@ -163,9 +167,12 @@ class Store(Source):
         index = index.with_columns(nodes_from=starts, nodes_to=stops)
         is_whole = len(kept) == len(predicates) and selection.language is None
         for groups in by_part(index, (starts < stops) & (is_mixed | (least < most))):
-            near = nodes[groups["nodes_from"][0] : groups["nodes_to"][-2]].to_arrow()
-            for table in read_groups(self.folder, groups):
-                found = pl.DataFrame(table.filter(pc.is_in(table[ORDERS[order][0]], near)))
+            near = (
+                nodes[groups["nodes_from"][0] : groups["nodes_to"][-2]].to_arrow().cast(pa.string())
+            )
+            for table in read_groups(self.folder, groups, order):
+                held = table.filter(pc.is_in(table[ORDERS[order][0]], near))
+                found = pl.DataFrame(held.cast(_SPELLED))
                 yield found if is_whole else selection.apply(found)
 
     def _index(self, order: str) -> pl.DataFrame:
