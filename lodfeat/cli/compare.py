@@ -66,14 +66,14 @@ def compare(
     from lodfeat import sefnet
     from lodfeat.output import doss
     from lodfeat.output.reports.comparison import Comparison
-    from lodfeat.sefnet.collection import files_in
+    from lodfeat.sefnet.collection import files_read
 
     outputs = output or []
     doss.check_outputs(outputs, h, projection)
     if save:
         check_folder(save)
     companions = {"dictionary": _by_name(dictionary), "annotations": _by_name(annotations)}
-    inputs = [*files_in(sources), *(settings.ontology or []), *filter(None, [similarities])]
+    inputs = [*files_read(sources), *(settings.ontology or []), *filter(None, [similarities])]
     inputs += [path for given in companions.values() for path in given.values()]
     read = {path.resolve() for path in inputs}
     # A net may be saved over itself, since it then holds all that it did.

@@ -53,7 +53,7 @@ def compare(
         dictionary: Data dictionaries that lie elsewhere, by dataset name.
         annotations: Annotation files that lie elsewhere, by dataset name.
     """
-    paths = files_in(sources)
+    paths = _files_in(sources)
     saved = [path for path in paths if format_suffix(path) == ".json"]
     datasets = _sort_out([path for path in paths if path not in saved])
     for role, given in {"dictionary": dictionary, "annotations": annotations}.items():
@@ -80,7 +80,20 @@ def compare(
     return net
 
 
-def files_in(sources: PathLike | Iterable[PathLike]) -> list[Path]:
+def files_read(sources: PathLike | Iterable[PathLike]) -> set[Path]:
+    """Every file that `compare` would read for these sources, companions too."""
+    paths = _files_in(sources)
+    folders = {folder: _tables_in(folder) for folder in {path.parent for path in paths}}
+    lying = [
+        each
+        for path in paths
+        for role in ENDINGS
+        for each in _beside(path, role, folders[path.parent])
+    ]
+    return {*paths, *lying}
+
+
+def _files_in(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files themselves, and the tables in each folder; each once."""
     found: dict[Path, Path] = {}
     for source in map(Path, [sources] if isinstance(sources, str | os.PathLike) else sources):
@@ -141,13 +154,18 @@ def _sort_out(paths: list[Path]) -> dict[str, Files]:
             setattr(files, role, path)
     folders = {folder: _tables_in(folder) for folder in {table.parent for table in tables}}
     for table in tables:
-        for role, ending in ENDINGS.items():
-            wanted = re.compile(rf"{re.escape(_stem(table))}\.{ending}")
-            lying = [path for path in folders[table.parent] if wanted.fullmatch(_stem(path))]
+        for role in ENDINGS:
+            lying = _beside(table, role, folders[table.parent])
             if lying and not getattr(datasets[table], role):
                 setattr(datasets[table], role, lying[0])
     ordered = [path for path in paths if path in datasets]
     return {name: datasets[path] for path, name in zip(ordered, _names(ordered), strict=True)}
+
+
+def _beside(table: Path, role: str, neighbours: list[Path]) -> list[Path]:
+    start = f"{_stem(table)}."
+    named = (path for path in neighbours if path.name.startswith(start))
+    return [path for path in named if re.fullmatch(ENDINGS[role], _stem(path).removeprefix(start))]
 
 
 def _attach(datasets: dict[str, Files], role: str, given: Mapping[str, PathLike]) -> None:

@@ -180,7 +180,8 @@ class SeFNet(Shown):
         similarity = self._similarity(self._terms(a), self._terms(b))
         # Of the columns that have the same term, the one of the same name is the match.
         namesake = np.equal.outer(*([each.column for each in rows] for rows in (own, others)))
-        is_best = similarity == similarity.max(axis=1, keepdims=True)
+        theirs = np.array(self._terms(b))
+        is_best = np.equal.outer(theirs[similarity.argmax(axis=1)], theirs)
         best = [others[number] for number in (is_best * (1 + namesake)).argmax(axis=1)]
         shown = ["column", "term", "label", "status", "values"]
         left, right = (as_frame(rows, self.terms)[shown] for rows in (own, best))

@@ -384,5 +384,18 @@ def test_convert_writes_a_database_as_triples(cli):
     assert rdflib.Graph().parse("shop.ttl").value(row, column).toPython() == 23
 
 
-def test_demo(cli):
-    assert "ingredient/group = Meat" in cli("demo").out
+def test_demo(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mine = tmp_path / "lodfeat-demo" / "similarity.html"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    tour = cli("demo").out
+    for shown in ("if ingredient/group = Meat", "count(orders)", "are the closest of 6"):
+        assert shown in tour
+    assert mine.read_text() == "mine"
+    monkeypatch.chdir("lodfeat-demo-2")
+    commands = [line.split()[2:] for line in tour.splitlines() if "$ lodfeat" in line]
+    assert len(commands) == 3
+    for command in commands:  # Each writes again the page that the tour left.
+        Path(command[-1]).unlink()
+        assert cli(*command).code == 0 and Path(command[-1]).exists()

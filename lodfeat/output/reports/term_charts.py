@@ -13,6 +13,7 @@ from lodfeat.output.reports.pages import COLOURS, GREY
 from lodfeat.sefnet import structure
 
 MOST_MAPPED, MOST_HEATED = 5000, 400
+CROWDED = 500  # A map of this many terms has no room between its groups.
 ROW = 14  # The pixels that a term's name needs.
 TYPICAL = 0.8  # The share of a group that must lie under a term, for that to be its whole name.
 SYMBOLS = {
@@ -121,7 +122,7 @@ class Terms:
         sizes = (least * (1 + np.sqrt((uses - 1) / max(uses.max() - 1, 4)))).round(1)
         most_groups, most_terms = (25, 80) if tidied else (10, 20)
         labels = [
-            _label(group.name, yanchor="bottom", yshift=8, **_crown(places[group.members]))
+            _label(group.name, bordercolor=group.colour, **_label_place(places, group.members))
             for group in self.groups[:most_groups]
         ]
         if len(places) <= most_terms:
@@ -182,11 +183,14 @@ def _spread(places: np.ndarray) -> np.ndarray:
     return fitted(places)
 
 
-def _crown(places: np.ndarray) -> dict[str, float]:
-    """The middle of the top of a group, whatever its strays."""
-    away = np.linalg.norm(places - np.median(places, axis=0), axis=1)
-    core = places[away <= 2 * np.median(away)]
-    return {"x": float(np.median(core[:, 0])), "y": float(core[:, 1].max())}
+def _label_place(places: np.ndarray, members: np.ndarray) -> dict[str, object]:
+    """Above a group, whatever its strays; or on its middle, where above it is another group."""
+    own = places[members]
+    away = np.linalg.norm(own - np.median(own, axis=0), axis=1)
+    if len(places) >= CROWDED:
+        return dict(zip("xy", own[away.argmin()], strict=True))
+    core = own[away <= 2 * np.median(away)]
+    return {"x": np.median(core[:, 0]), "y": core[:, 1].max(), "yanchor": "bottom", "yshift": 10}
 
 
 def colour_bar(**ticks: object) -> dict[str, object]:
