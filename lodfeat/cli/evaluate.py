@@ -46,7 +46,7 @@ def evaluate(
         check_folder(report)
     if test and scoring.split:
         raise LodfeatError("--test gives the split, so leave out --split.")
-    names = list(METHODS) if methods == "all" else _listed(methods)
+    names = _listed(",".join(METHODS) if methods == "all" else methods)
     data, split = read_labelled(source, entities, max(depth_of(name, walk) for name in names), test)
     scores = evaluation.evaluate(
         data,

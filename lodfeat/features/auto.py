@@ -87,7 +87,7 @@ class AutoFeatures(Propositionalizer):
         )
 
     def _fit(self, X: Any, y: Any) -> Any:
-        vars(self).pop("columns_", None)
+        self.__dict__.pop("columns_", None)
         table = super()._fit(X, y)
         vocabulary = self.columns_.vocabulary
         read = set(map(vocabulary.option_name, vocabulary.predicates))

@@ -26,7 +26,7 @@ class Budget:
     """The first step is always taken. Later ones are taken, the cheapest first, while it lasts."""
 
     most: float
-    left: float = EDGES
+    left: float
 
     def spend(self, costs: Array, first: bool) -> Array:
         """Which steps to take, given how many edges each would follow."""
@@ -60,7 +60,7 @@ class BudgetedJob(Job):
     most_edges: float = np.inf
 
     def budget(self) -> Budget:
-        return Budget(self.most_edges)
+        return Budget(self.most_edges, EDGES)
 
     def untimed_tables(self) -> set[str]:
         """With cutoffs, the tables that have dates and no stated time column."""
@@ -102,7 +102,7 @@ class BudgetedWalk(Walk):
 
 @dataclass(eq=False)
 class BudgetedPlanner(Planner):
-    budget: Budget = field(default_factory=lambda: Budget(np.inf))
+    budget: Budget = field(default_factory=lambda: Budget(np.inf, EDGES))
 
     def _features(self, branch: Branch) -> Iterator[Feature]:
         return iter(()) if self._only_returns(branch) else super()._features(branch)

@@ -101,7 +101,8 @@ def _labelled(entities: Entities, labels: Any) -> tuple[Entities, Array, Array]:
     rows = np.random.default_rng(0).permutation(rows)
     _, first = np.unique(entities.nodes[rows], return_index=True)
     rows = np.sort(rows[np.sort(first)[:MOST_ENTITIES]])
-    return entities[rows], *pd.factorize(labels[rows], sort=labels.dtype.kind in "iuf")
+    codes, classes = pd.factorize(labels[rows], sort=labels.dtype.kind in "iuf")
+    return entities[rows], codes, classes
 
 
 def _candidates(walk: Walk, depth: int) -> Iterator[tuple[int, Array, Array, Array]]:

@@ -18,6 +18,8 @@ from lodfeat.learn.predictors import Blend, Linear, Member, Trees
 CAUTION = 20.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
 LARGE = 1000  # Beyond so many rows, fewer folds are enough and deeper trees pay.
 
+DRAWN = 10_000  # On far more rows, boosting does best, so each extra tree makes do with so many.
+
 
 class _Auto(LinearLearner):
     @property
@@ -96,8 +98,9 @@ def _ensembles(width: int, y: np.ndarray, folds: int) -> dict[str, dict[str, Any
     root = int(np.ceil(np.sqrt(width)))
     some = min(max(root, width // 3), 2 * root)
     large = len(y) > LARGE
+    drawn = {"bootstrap": True, "max_samples": DRAWN} if len(y) > 2 * DRAWN else {}
     return {
-        "extra-trees": {"n_estimators": min(180 // folds, 90), "max_features": some},
+        "extra-trees": {"n_estimators": min(180 // folds, 90), "max_features": some, **drawn},
         "gradient-boosting": {
             "n_estimators": 100 if large else 40,
             "learning_rate": 0.1 if large else 0.15,

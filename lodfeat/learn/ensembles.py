@@ -57,10 +57,11 @@ def fit_trees(
     if method == "gradient-boosting":
         model.set_params(subsample=min(model.subsample, ROWS_PER_TREE / len(y)))
     elif method != "adaboost":
-        leaf = max(model.min_samples_leaf, -(-min(len(y), ROWS_PER_TREE) // LEAVES))
+        rows = model.max_samples or min(len(y), ROWS_PER_TREE)
+        leaf = max(model.min_samples_leaf, -(-rows // LEAVES))
         model.set_params(min_samples_leaf=leaf, n_jobs=-1 if X.nnz > 50_000 else None)
-        if len(y) > ROWS_PER_TREE:
-            model.set_params(bootstrap=True, max_samples=ROWS_PER_TREE)
+        if rows < len(y):
+            model.set_params(bootstrap=True, max_samples=rows)
     kept = tree_columns(X, as_outputs(y))
     try:
         model.fit(for_trees(X[:, kept]), y)

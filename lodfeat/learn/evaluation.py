@@ -29,7 +29,7 @@ from lodfeat.learn.tree import Node
 from lodfeat.progress import task as progress
 
 # A table's own columns: each is one nominal or numeric feature.
-OWN_COLUMNS = {"method": "binary-vector", "depth": 0, "layout": "nominal"}
+OWN_COLUMNS: dict[str, Any] = {"method": "binary-vector", "depth": 0, "layout": "nominal"}
 
 
 def evaluate(
@@ -63,7 +63,8 @@ def evaluate(
     for name, dataset in (data if isinstance(data, Mapping) else {None: data}).items():
         if not isinstance(dataset, tuple | list) or len(dataset) != 3:
             raise LodfeatError("data must be (graph, entities, labels), or a dict of such.")
-        labelled = Labelled.of(*dataset, task=task)
+        graph, entities, labels = dataset
+        labelled = Labelled.of(graph, entities, labels, task)
         name = str(name or labelled.labels.name or "data")
         labelled.positive(positive)
         kind, splits = splits_of(labelled, split, folds, horizon, random_state)

@@ -44,9 +44,8 @@ class HeldOut:
             for area in (metrics.roc_auc_score, metrics.average_precision_score)
         )
         found = np.mean(truth == predicted), precision, recall, f1, roc, pr
-        return dict(zip(OF_CLASSES, found, strict=True)) | {
-            "baseline": np.mean(truth == self.guess)
-        }
+        baseline = float(np.mean(truth == self.guess))
+        return dict(zip(OF_CLASSES, map(float, found), strict=True)) | {"baseline": baseline}
 
 
 def summarize(folds: list[HeldOut], positive: int | None) -> tuple[dict[str, float], pd.DataFrame]:
@@ -66,7 +65,7 @@ def summarize(folds: list[HeldOut], positive: int | None) -> tuple[dict[str, flo
     means[lacking], spreads[lacking] = pd.Series(pooled.scores(positive))[lacking], np.nan
     if len(pooled.truth) == len(folds):  # The spread of ones and zeros says nothing more.
         spreads[:] = np.nan
-    summary = {}
+    summary: dict[str, float] = {}
     for name in each.columns.drop("baseline"):
         summary |= {name: means[name], f"{name}_std": spreads[name]}
     return summary | {"baseline": means["baseline"]}, each

@@ -61,7 +61,7 @@ class ConditionSearch:
         class, if it accepts a larger share of the positives than of the negatives.
         """
         # Runs with other settings ask much the same, and above all the large first questions.
-        rows = sha256(np.concatenate([positive, negative])).digest()
+        rows = sha256(np.concatenate([positive, negative]).data).digest()
         key = rows, len(positive), tuple(used), rare, must_split
         if key not in self._answers:
             self._answers[key] = self._best(positive, negative, used, rare, must_split)

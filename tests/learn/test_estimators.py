@@ -2,7 +2,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lodfeat import learn
-from lodfeat.learn import auto
+from lodfeat.learn import auto, base, linear
 
 pytestmark = pytest.mark.filterwarnings("ignore::lodfeat.errors.LodfeatWarning")
 
@@ -17,14 +17,19 @@ pytestmark = pytest.mark.filterwarnings("ignore::lodfeat.errors.LodfeatWarning")
         learn.LinearRegressor(),
         learn.EnsembleClassifier("adaboost", n_estimators=5),
         learn.EnsembleRegressor("extra-trees", n_estimators=5),
-        learn.PropDRM(),
-        learn.PropStar(),
+        learn.PropDRM(epochs=3, learning_rate=0.1),
+        learn.PropStar(8, epochs=3, learning_rate=0.1),
         learn.AutoClassifier(),
         learn.AutoRegressor(),
     ]
 )
 def test_scikit_learn_contract(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or else one check is skipped.
-    few_trees = {"extra-trees": {"n_estimators": 2}, "gradient-boosting": {"n_estimators": 2}}
-    monkeypatch.setattr(auto, "_ensembles", lambda *_: few_trees)  # The checks fit many times.
+    # The checks fit thousands of times, and ask nothing of the size of a search.
+    few_trees = {"extra-trees": {"n_estimators": 2}, "gradient-boosting": {"n_estimators": 1}}
+    monkeypatch.setattr(auto, "_ensembles", lambda *_: few_trees)
+    monkeypatch.setattr(linear, "PENALTIES", linear.PENALTIES[3:5])
+    monkeypatch.setattr(
+        base.Learner, "_splits", lambda _, y, *__, **___: base.inner_splits(y, 0)[:1]
+    )
     check(estimator)

@@ -188,7 +188,7 @@ def test_the_searched_ratio_gives_the_rules_of_that_ratio(shared):
         ("town", ["Ulm", "Ulm", "Bonn", "Kiel"], 'town is "Ulm"'),
         ("town", ["Bonn", None, "Ulm", "Ulm"], 'town is not "Ulm"'),
         ("zip", pd.Categorical([7, 7, 8, 9]), 'zip is "7"'),
-        ("x", [0.1, 0.1 + 0.2, 1, 2], "x <= 0.30000000000000004"),
+        ("x", [0.1, 0.1 + 0.2, 1, 2], "x <= 0.301"),
         ("born", pd.to_datetime(["1960-01-01", "1999-05-04", "2001-01-01", None]),
          "born <= 1999-05-04"),
     ],
@@ -228,3 +228,21 @@ def test_justifications():
 def test_bad_options(options, message):
     with pytest.raises(LodfeatError, match=message):
         FoldClassifier(**options).fit([[0], [1]], ["no", "yes"])
+
+
+def test_a_searched_tail_drops_rules_for_noise_and_keeps_small_ones_that_hold():
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 3))
+    noisy = (X[:, 0] > 0.5) ^ (rng.random(1000) < 0.05)
+    assert FoldClassifier(0.2, tail="auto").fit(X, noisy).rules_.n_conditions == 1
+    towns = pd.DataFrame({"town": [f"t{n % 80}" for n in range(800)]})
+    exact = np.arange(800) % 2
+    assert FoldClassifier(tail=0.02).fit(towns, exact).score(towns, exact) < 0.7
+    assert FoldClassifier(0.0, tail="auto").fit(towns, exact).score(towns, exact) == 1
+
+
+def test_a_threshold_is_shortened_only_as_far_as_no_row_changes_side():
+    x = np.random.default_rng(0).random(500)
+    model = FoldClassifier(positive=True).fit(x[:, None], x > 1 / 3)
+    assert model.score(x[:, None], x > 1 / 3) == 1
+    assert len(str(model.rules_[0])) <= len("x0 > 0.33333")
