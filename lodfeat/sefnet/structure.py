@@ -47,10 +47,13 @@ def project(similarity: np.ndarray, projection: str) -> np.ndarray:
         umap = import_extra("umap", "umap")
         model = umap.UMAP(n_neighbors=min(15, count - 1), min_dist=0.5, **shared)
     else:
-        model = TSNE(perplexity=min(20, max(2, count / 5)), init="random", max_iter=500, **shared)
+        model = TSNE(perplexity=min(20, (count - 1) / 3), init="random", max_iter=500, **shared)
+    # Siblings are all equally far apart, and with more ties than its perplexity t-SNE scatters.
+    distance = distances(similarity)
+    distance *= 1 + np.random.default_rng(0).random(distance.shape, np.float32) / 20
     # One thread gives the same map on every run. UMAP warns that a seed means just that.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return model.fit_transform(distances(similarity))
+        return model.fit_transform(distance)
 
 
 def cluster(similarity: np.ndarray, min_cluster_size: int | None, method: str) -> np.ndarray:

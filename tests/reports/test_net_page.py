@@ -152,8 +152,9 @@ def test_the_papers_figure(cli, shared, visit, tmp_path):
     published = pd.read_csv(paper / "DOSS_matrix.csv", index_col=0)
     shown = dict(page.evaluate("$$('.matrix td[title]').map(cell => [cell.title, cell.innerText])"))
     assert shown == {
-        f"The columns of {a}_annotation, matched in {b}_annotation": f"{published.at[a, str(b)]:.2f}"
-        for a, b in itertools.permutations(published.index, 2)
+        f"The columns of {a}_annotation, matched in {b}_annotation": f"{value:.2f}"
+        for (a, b), value in published.stack().items()
+        if str(a) != b
     }
     assert page.locator("#map .point").count() == 216 and page.locator("#tree").count() == 0
 

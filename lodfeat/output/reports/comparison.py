@@ -84,7 +84,8 @@ class Comparison:
             return Markup("{} have {} in common").format(
                 pair, counted(shared, "term") if shared else "no term"
             )
-        return Markup("{} are the closest of {} datasets").format(pair, f"{len(self.doss):,}")
+        doubt = ", on thin evidence" * any(each.thin for each in self.closest)
+        return Markup("{} are the closest of {:,} datasets{}").format(pair, len(self.doss), doubt)
 
     @property
     def findings(self) -> list[Markup]:
@@ -119,7 +120,7 @@ class Comparison:
             _part(a), a.name, _part(b), b.name, _trust(a, b)
         )
         if a.thin or b.thin:
-            yield Markup("That is thin evidence.")
+            yield Markup("That is thin evidence: more columns need terms before it can be trusted.")
             if firm := self._closest([each for each in self.datasets if not each.thin]):
                 both = (
                     self.doss.at[firm[0].name, firm[1].name],

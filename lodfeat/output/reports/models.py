@@ -113,10 +113,10 @@ def _rules_chart(subject: Any) -> go.Figure:
     rules = _readable(subject)
     if not isinstance(rules, RuleSet):
         raise LodfeatError('This model has no rules. Ask for its "tree" or "importance".')
-    names = [f"{n}. {rule.label} if {rule}" for n, rule in enumerate(rules, 1)]
+    names = [f"{n}. if {rule} → {rule.label}" for n, rule in enumerate(rules, 1)]
     counts = zip(*(line.counts for line in _rule_lines(rules)), strict=True)
     series = dict(zip(map(str, rules.classes), counts, strict=True))
-    return bars([*names, f"otherwise {rules.default}"], series, "training rows")
+    return bars([*names, f"otherwise → {rules.default}"], series, "training rows")
 
 
 def _tree_chart(subject: Any) -> go.Figure:

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from lodfeat.errors import LodfeatError
 from lodfeat.output.reports.comparison import Comparison
 from lodfeat.output.reports.figures import Branch, bars, categories, figure, literal, outline
-from lodfeat.output.reports.pages import COLOURS
+from lodfeat.output.reports.pages import COLOURS, GREY
 from lodfeat.output.reports.term_charts import colour_bar
 from lodfeat.sefnet.net import SeFNet
 
@@ -47,7 +47,10 @@ def coverage_chart(net: SeFNet) -> go.Figure:
         "automatic": [row.automatic for row in rows],
         "no term": [row.columns - row.annotated for row in rows],
     }
-    return bars([row.name for row in rows], series, "columns")
+    chart = bars([row.name for row in rows], series, "columns")
+    for trace, fill in zip(chart.data, (COLOURS[0], COLOURS[4], GREY), strict=True):
+        trace.marker.color = fill
+    return chart
 
 
 def matches_chart(net: SeFNet, *pair: str) -> go.Figure:

@@ -74,7 +74,7 @@ class Terms:
         values = self.similarity[np.ix_(order, order)].astype(np.float32)
         logs = np.log10(np.where(values > 0, values, np.nan))
         lowest = min(np.quantile(np.log10(values[values > 0]), 0.02), -1) if values.any() else -1
-        names = categories(self.labels[order], 36)
+        names = categories(self.labels[order], 44)
         cells = go.Heatmap(
             z=logs,
             customdata=values,
@@ -128,7 +128,7 @@ class Terms:
         if len(places) <= most_terms:
             look = {"showarrow": False, "font": {"size": 10}, "yanchor": "top"}
             labels += [
-                {"text": literal(name, 26), "x": x, "y": y, "yshift": -size / 2, **look}
+                {"text": wrapped(name, 20, 3), "x": x, "y": y, "yshift": -size / 2, **look}
                 for name, (x, y), size in zip(self.labels, places, sizes, strict=True)
             ]
         return figure(
@@ -136,6 +136,7 @@ class Terms:
             height=420 if len(places) <= 20 else 640,
             annotations=labels,
             hovermode="closest",
+            legend={"itemsizing": "constant"},
             xaxis=_NO_AXIS | {"range": [-0.08, 1.08]},
             yaxis=_NO_AXIS | {"range": [-0.08, 1.08]},
         )
