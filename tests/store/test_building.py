@@ -131,7 +131,7 @@ def test_a_url(town, town_file, people):
     fsspec.filesystem("memory").rm(url, recursive=True)
     with pytest.raises(LodfeatError, match="There is no store memory://bucket"):
         lodfeat.load(url)
-    with pytest.raises(LodfeatError, match="Cannot read the store nope://host/x.store") as error:
+    with pytest.raises(LodfeatError, match=r"Cannot read the store nope://host/x.store") as error:
         lodfeat.load("nope://me:secret@host/x.store")
     assert "secret" not in str(error.value)
 
@@ -171,7 +171,7 @@ def test_the_first_format_opens_and_a_later_one_does_not(tmp_path):
     assert frames[0].equals(frames[1]) and frames[0].width > 20
     manifest = shutil.copytree(FIXTURE, tmp_path / "k.store") / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(LodfeatError, match="format version 2.*Upgrade"):
+    with pytest.raises(LodfeatError, match=r"format version 2.*Upgrade"):
         lodfeat.load(manifest.parent)
 
 
