@@ -77,7 +77,9 @@ def compare(
     inputs += [path for given in companions.values() for path in given.values()]
     read = {path.resolve() for path in inputs}
     # A net may be saved over itself, since it then holds all that it did.
-    for path in outputs + ([save] if save and save.suffix != ".json" else []):
+    for path in outputs + (
+        [save] if save and not (save in sources and save.suffix == ".json") else []
+    ):
         if path.resolve() in read:
             raise LodfeatError(f"{path} is also an input. Write to another name or folder.")
     net = sefnet.compare(

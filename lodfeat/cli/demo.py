@@ -18,9 +18,11 @@ CUSTOMER_FEATURES = ["age", "count(orders)", "mean(orders/order_lines/price)"]
 def demo() -> None:
     """Tour lodfeat on built-in data, and leave that data and three reports in a new folder."""
     folder = _new_folder()
-    shutil.copytree(
-        lodfeat.example_path(""), folder, copy_function=shutil.copyfile, dirs_exist_ok=True
-    )
+    data = lodfeat.example_path("")
+    for path in data.rglob("*.*"):  # Not copytree, since the installed folders may be read-only.
+        copy = folder / path.relative_to(data)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, copy)
     _graph_to_rules(folder)
     _database_to_features(folder)
     _tables_to_report(folder)

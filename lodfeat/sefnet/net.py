@@ -257,7 +257,7 @@ class SeFNet(Shown):
         "linkage", which leaves few. With no ontology, a cluster's concept is its most central term.
         """
         matrix = self.similarity(terms)
-        terms, similarity = matrix.index.tolist(), matrix.to_numpy()
+        terms, similarity = [str(term) for term in matrix.index], matrix.to_numpy()
         numbers = structure.cluster(similarity, min_cluster_size, method)
         if self.ontology is not None:
             named = structure.concepts(self.ontology, terms, numbers)

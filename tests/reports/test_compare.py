@@ -1,8 +1,11 @@
 """`lodfeat compare`: what it reads, prints and writes."""
 
+import importlib.util
 import json
+import os
 import re
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -110,6 +113,7 @@ def test_a_saved_net_grows_and_keeps_its_measure(folder, tables):
         ("clinic.csv nowhere.csv", "no file nowhere.csv"),
         (". -o clinic.csv", "also an input"),
         ("clinic.csv screening.csv -o clinic.dictionary.csv", "also an input"),
+        (". --save screening.csv", "also an input"),
         (". -o report.pdf", "End it in"),
         (". -o absent/report.html", "no folder"),
         (". --h sum", "h must be one of"),
@@ -141,6 +145,10 @@ def test_thin_evidence_is_called_so():
     text = said(net)
     assert "a and b are the closest of 4" in text and "1 of the 4 columns of a" in text
     assert "thin evidence" in text and re.search("terms, [cd] and [cd] are the closest", text)
+    assert "a likely one" not in text
+    assert "1 column without a term has a likely one" in said(
+        net.add("a", ["age", "applicant_age", "v1", "v2"])
+    )
     assert "no related columns" in said(SeFNet().add("a", ["age"]).add("b", ["insulin"]))
 
 
@@ -167,6 +175,24 @@ def test_groups_are_named_and_lie_apart_on_the_map():
     groups = np.array([trace.name for trace in traces for _ in trace.x])
     away = np.linalg.norm(places[:, None] - places, axis=2) + np.eye(len(places)) * 9
     assert (groups[away.argmin(axis=1)] == groups).all() and away.min() > 0.02
+
+
+def test_umap_draws_the_map(tables):
+    if not importlib.util.find_spec("umap"):
+        pytest.skip("the umap extra is not installed")
+    script = f"""
+import lodfeat, lodfeat.sefnet, sys
+net = lodfeat.sefnet.compare({str(tables)!r})
+places = lambda **how: [x for trace in lodfeat.chart(net, "map", **how).data for x in trace.x]
+usual = places()
+assert "umap" not in sys.modules
+other = places(projection="umap")
+assert len(other) == len(usual) and other != usual and 0 <= min(other) < max(other) <= 1
+"""
+    # Compiling UMAP would take a minute, and these few terms do not need it.
+    subprocess.run(
+        [sys.executable, "-c", script], check=True, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    )
 
 
 def test_too_much_is_refused_at_once(net, tmp_path, monkeypatch):

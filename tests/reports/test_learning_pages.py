@@ -56,6 +56,9 @@ def test_many_features_make_a_small_page(path, monkeypatch):
     page = path.read_text()
     assert "holds 20 of the 2,002" in page and page.count("<pre>") == 20
     assert "few = v0" in page and "few = v1" in page and len(page) < 60_000
+    monkeypatch.setattr(features_page, "MOST_PATHS", 1)
+    lodfeat.report(lodfeat.BinaryVector(graph).fit(rows), path)
+    assert "1 of the 2 paths" in path.read_text() and "few = " not in path.read_text()
 
 
 def test_rules(model, loans, visit, path, tmp_path):

@@ -12,8 +12,10 @@ from markupsafe import Markup
 from lodfeat.errors import counted
 from lodfeat.sefnet.annotations import AUTOMATIC, EXACT, REVIEWED, UNSURE, Annotation
 from lodfeat.sefnet.net import SeFNet, Summary
+from lodfeat.sefnet.ranking import TELLS_NOTHING
 
 MOST_NAMED = 5
+LIKELY_SCORE = 0.7
 FIRM_SHARE, FIRM_COLUMNS = 1 / 3, 3  # With fewer columns than this, a DOSS is called thin.
 
 
@@ -120,7 +122,11 @@ class Comparison:
             _part(a), a.name, _part(b), b.name, _trust(a, b)
         )
         if a.thin or b.thin:
-            yield Markup("That is thin evidence: more columns need terms before it can be trusted.")
+            yield Markup("That is thin evidence.")
+            if likely := sum(_is_likely(each) for rows in self.columns.values() for each in rows):
+                yield Markup("{} without a term {} a likely one, waiting for review.").format(
+                    counted(likely, "column"), "has" if likely == 1 else "have"
+                )
             if firm := self._closest([each for each in self.datasets if not each.thin]):
                 both = (
                     self.doss.at[firm[0].name, firm[1].name],
@@ -173,6 +179,11 @@ def clustered(doss: np.ndarray) -> np.ndarray:
         return np.arange(len(doss))
     both = (doss + doss.T)[np.triu_indices(len(doss), 1)]
     return leaves_list(linkage(both.max() - both, "average", optimal_ordering=True))
+
+
+def _is_likely(column: Annotation) -> bool:
+    is_open = column.status == UNSURE and column.reason != TELLS_NOTHING
+    return is_open and (column.score or 0) >= LIKELY_SCORE
 
 
 def _part(dataset: Dataset) -> str:

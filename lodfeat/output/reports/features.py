@@ -28,6 +28,7 @@ def page(features: Propositionalizer, table: Any = None) -> dict[str, Any]:
         )
     missing = None if table is None else _missing(table)
     paths = paths_of(described)
+    listed = described.join(paths.head(MOST_PATHS), on="path", how="semi", maintain_order="left")
     return {
         **about(features),
         "rows": None if table is None else table.shape[0],
@@ -36,7 +37,7 @@ def page(features: Propositionalizer, table: Any = None) -> dict[str, Any]:
         "paths": paths.head(MOST_PATHS).to_dicts(),
         "most_support": int(described["support"].to_numpy().max(initial=1)),
         "supports": _supports(described),
-        "shown": list(_shown(features, described, missing)),
+        "shown": list(_shown(features, listed, missing)),
     }
 
 

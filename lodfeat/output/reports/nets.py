@@ -1,6 +1,7 @@
 """The report on how alike datasets are."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup
@@ -18,7 +19,7 @@ KIND = "net"
 MOST_DATASETS = 1000
 MOST_MATCHES = 10_000_000  # datasets × terms
 COMMON_TERMS = 100
-CHARTS = {
+CHARTS: dict[str, Callable[..., Any]] = {
     "doss": lambda net, h="mean": net_charts.doss_chart(Comparison(net, h)),
     "terms": lambda net: Terms(Comparison(net)).heatmap(),
     "map": lambda net, projection="tsne": Terms(Comparison(net)).map(projection),

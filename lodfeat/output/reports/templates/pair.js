@@ -28,7 +28,7 @@ function showMatches(net, a, b) {
     el("b", `DOSS ${net.doss[a][b].toFixed(2)}`),
     ` (${net.doss[b][a].toFixed(2)} the other way round). `,
     `Of the ${number(own.columns.length)} columns of ${own.name}, ${have(matches.length)} a term, `,
-    `and ${have(same)} the very same one in ${other.name}.`,
+    `and ${have(same)} the same one in ${other.name}.`,
   );
   const heading = (width, ...words) => having(el("th", ...words), { style: `width:${width}%` });
   $("#pair thead").replaceChildren(
