@@ -1,5 +1,6 @@
 """A blend of a few strong learners, weighted by how they do on rows that they have not seen."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from lodfeat.learn.ensembles import fit_trees
 from lodfeat.learn.linear import LinearLearner, LinearPath, cross_validated, linear_importances
 from lodfeat.learn.predictors import Blend, Linear, Member, Trees
 
-CAUTION = 20.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
-LARGE = 1000  # Beyond so many rows, fewer folds are enough and deeper trees pay.
+ENSEMBLES = ("extra-trees", "gradient-boosting")
+FOLDS = 3
+CAUTION = 50.0  # The pull towards equal weights, in rows: few rows cannot outweigh it, many do.
+LARGE = 1000  # Beyond so many rows, deeper trees pay, and a fold has enough of them.
 
 DRAWN = 10_000  # On far more rows, boosting does best, so each extra tree makes do with so many.
 
@@ -32,22 +35,32 @@ class _Auto(LinearLearner):
     def _fit_encoded(
         self, X: sparse.csr_array, y: np.ndarray, seed: int
     ) -> tuple[Blend, np.ndarray]:
-        """The models of the inner folds are kept and averaged, so nothing is fitted twice."""
-        splits = self._splits(y, seed, folds=3 if len(y) > LARGE else 5)
-        trains = [train for train, _ in splits] or [np.arange(len(y))]
+        """Few rows are all needed, so each learner is fitted again on them. With many, the models
+        of the inner folds are kept and averaged."""
+        splits = self._splits(y, seed, FOLDS)
+        refit = len(y) <= LARGE or not splits
+        trains = [train for train, _ in splits] + [np.arange(len(y))] * refit
+        kept = slice(-1 if refit else 0, None)
         penalty, _, linear = cross_validated(X, y, splits)
-        linear = linear or [LinearPath(X, y).at(penalty)]
-        models: dict[str, tuple[Linear | Trees, ...]] = {"linear": tuple(linear)}
-        importances = [linear_importances(linear, X)]
-        for method, options in _ensembles(min(X.shape[1], TREE_COLUMNS), y, len(trains)).items():
+        if refit:
+            linear.append(LinearPath(X, y).at(penalty))
+        models: dict[str, Sequence[Linear | Trees]] = {"linear": linear}
+        importances = [linear_importances(linear[kept], X)]
+        for method in ENSEMBLES:
             # A forest shares out its own trees among threads; boosting can only share out folds.
             threads = -1 if method == "gradient-boosting" and X.nnz > 50_000 else 1
             fits = Parallel(threads, prefer="threads")(
-                delayed(fit_trees)(method, X[train], y[train], random_state=seed + fold, **options)
+                delayed(fit_trees)(
+                    method,
+                    X[train],
+                    y[train],
+                    random_state=seed + fold,
+                    **_options(method, *X.shape, whole=len(train) == len(y)),
+                )
                 for fold, train in enumerate(trains)
             )
-            models[method] = tuple(trees for trees, _ in fits)
-            importances.append(np.sum([shares for _, shares in fits], axis=0))
+            models[method] = [trees for trees, _ in fits]
+            importances.append(np.sum([shares for _, shares in fits[kept]], axis=0))
 
         weights = np.full(len(models), 1 / len(models))
         if splits:
@@ -57,7 +70,8 @@ class _Auto(LinearLearner):
             ]
             truth = as_outputs(y)[np.concatenate([test for _, test in splits])]
             weights = blend_weights(np.array(held_out) - truth)
-        members = zip(models, weights.tolist(), models.values(), strict=True)
+        final = (tuple(fitted[kept]) for fitted in models.values())
+        members = zip(models, weights.tolist(), final, strict=True)
         blend = Blend(tuple(Member(*member) for member in members if member[1] > 0))
         return blend, weights @ [shares / (shares.sum() or 1) for shares in importances]
 
@@ -93,20 +107,21 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _ensembles(width: int, y: np.ndarray, folds: int) -> dict[str, dict[str, Any]]:
-    """The options of each ensemble in one fold."""
+def _options(method: str, rows: int, width: int, whole: bool) -> dict[str, Any]:
+    """The options of an ensemble, for an inner fold or for the `whole` of the rows."""
+    width = min(width, TREE_COLUMNS)
     root = int(np.ceil(np.sqrt(width)))
     some = min(max(root, width // 3), 2 * root)
-    large = len(y) > LARGE
-    drawn = {"bootstrap": True, "max_samples": DRAWN} if len(y) > 2 * DRAWN else {}
+    large = rows > LARGE
+    if method == "extra-trees":
+        drawn = {"bootstrap": True, "max_samples": DRAWN} if rows > 2 * DRAWN else {}
+        return {"n_estimators": 150 if whole else 60 if large else 30, "max_features": some} | drawn
+    steps = 100 if large else 80 if whole else 40  # Smaller steps leave less to chance.
     return {
-        "extra-trees": {"n_estimators": min(180 // folds, 90), "max_features": some, **drawn},
-        "gradient-boosting": {
-            "n_estimators": 100 if large else 40,
-            "learning_rate": 0.1 if large else 0.15,
-            "max_depth": 5 if large else 3,
-            "min_samples_leaf": 10 if large else 2,
-            "max_features": some,
-            "subsample": 0.8 if len(y) > 50 else 1.0,
-        },
+        "n_estimators": steps,
+        "learning_rate": (10 if large else 6) / steps,
+        "max_depth": 5 if large else 3,
+        "min_samples_leaf": 10 if large else 2,
+        "max_features": some,
+        "subsample": 0.8 if rows > 50 else 1.0,
     }

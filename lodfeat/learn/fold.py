@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError, LodfeatWarning, check_choice, did_you_mean, listing
 from lodfeat.learn import prolog
 from lodfeat.learn.base import (
@@ -28,7 +29,7 @@ TAILS = (0.02, 0.005, 0.0)  # for classes of equal size; each gives more rules t
 NEGLIGIBLE = 1e-4  # A class is ignored if it weighs less than this share of the heaviest row.
 
 
-class FoldClassifier(Classifier):
+class FoldClassifier(Shown, Classifier):
     """Rules with exceptions: FOLD-R++ for two classes, and FOLD-RM's ordered list for more.
 
     Parameters

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from scipy.sparse import issparse
 
 from lodfeat.display import Shown
 from lodfeat.errors import LodfeatError
@@ -20,6 +19,7 @@ from lodfeat.graph.names import readable_iris
 from lodfeat.graph.relational import from_database
 from lodfeat.learn.base import Learner
 from lodfeat.learn.conditions import Justification, quoted
+from lodfeat.learn.effects import explain_by_effects
 from lodfeat.learn.evaluation import (
     cross_validate,
     fit_learner,
@@ -29,6 +29,7 @@ from lodfeat.learn.evaluation import (
     transformer_for,
 )
 from lodfeat.learn.labels import Labelled, is_one_table
+from lodfeat.learn.numeric import NumericLearner
 from lodfeat.learn.saving import learner_from_data, learner_to_data
 
 VERSION = 1
@@ -71,30 +72,16 @@ class Model(Shown):
             chances = self.learner.predict_proba(table)
             rows[[f"p({label})" for label in self.learner.classes_]] = chances
         if explain:
-            reasons = pd.Series(list(map(str, self._explain(table, rows["prediction"]))))
+            reasons = pd.Series(list(map(str, self._explain(table))))
             rows["explanation"] = self._with_class_names(reasons)
         return rows.set_axis(entities.index) if hasattr(entities, "iloc") else rows
 
-    def _explain(self, table: Any, predictions: pd.Series) -> list[Justification]:
-        if hasattr(self.learner, "explain"):
-            return self.learner.explain(table)
+    def _explain(self, table: Any) -> list[Justification]:
+        if isinstance(self.learner, NumericLearner):
+            return explain_by_effects(self.learner, table)
         if not isinstance(self.learner, Learner):
             raise LodfeatError("Only lodfeat's own learners explain their predictions.")
-        top = self.learner.top_features(SHOWN_FEATURES // 2).index
-        places = pd.Index(self.learner.columns_.names).get_indexer(top)
-        cells = table.iloc[:, places] if hasattr(table, "iloc") else table[:, places]
-        cells = pd.DataFrame(cells.toarray() if issparse(cells) else cells).to_numpy(object)
-        return [
-            Justification(
-                True,
-                f"{_shown(prediction)}. The features that matter most to the whole model are here:",
-                tuple(
-                    Justification(True, f"{name}: {_shown(cell)}")
-                    for name, cell in zip(top, row, strict=True)
-                ),
-            )
-            for prediction, row in zip(predictions, cells, strict=True)
-        ]
+        return self.learner.explain(table)
 
     def _with_class_names(self, texts: pd.Series) -> pd.Series:
         """Classes that are IRIs are shown by their names, as the values of features are."""
@@ -215,9 +202,3 @@ def _as_table(graph: Any, tables: list[str] | None, base: str | None) -> Any:
         graph.rows.database, tables={name: replace(table, name=name)}, time_columns={}
     )
     return from_database(renamed, base)
-
-
-def _shown(value: Any) -> str:
-    if pd.isna(value):
-        return "missing"
-    return f"{value:.6g}" if isinstance(value, float) else quoted(value)

@@ -156,7 +156,7 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Member:
-    """One learner of a blend: the mean of its models, one from each inner fold."""
+    """One learner of a blend: its one model, or the mean of those of the inner folds."""
 
     name: str
     weight: float

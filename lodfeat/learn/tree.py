@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
+from lodfeat.display import Shown
 from lodfeat.errors import counted
 from lodfeat.learn.base import (
     Classifier,
@@ -28,7 +29,7 @@ PRICES = np.geomspace(1, 1e-6, 61)  # What a split must gain, as a share of the 
 
 
 @dataclass(frozen=True, repr=False)
-class Node:
+class Node(Shown):
     """A tree or a part of one. A leaf has no `condition`, and neither `yes` nor `no`.
 
     `counts` has the training rows that reach it for each class, or their one total for a numeric
@@ -170,7 +171,7 @@ class _TreeLearner(Learner):
         raise NotImplementedError
 
 
-class TreeClassifier(Classifier, _TreeLearner):
+class TreeClassifier(Shown, Classifier, _TreeLearner):
     """A decision tree, split by entropy and pruned by inner cross-validation. See `tree_`."""
 
     def _node(self, outputs: np.ndarray, prior: np.ndarray) -> Node:
@@ -180,7 +181,7 @@ class TreeClassifier(Classifier, _TreeLearner):
         return Node(label, tuple(counts.astype(int).tolist()), tuple(shares.tolist()))
 
 
-class TreeRegressor(Regressor, _TreeLearner):
+class TreeRegressor(Shown, Regressor, _TreeLearner):
     """A regression tree, pruned by inner cross-validation. See `tree_`."""
 
     def _node(self, outputs: np.ndarray, prior: np.ndarray) -> Node:

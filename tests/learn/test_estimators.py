@@ -26,8 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lodfeat.errors.LodfeatWarning")
 def test_scikit_learn_contract(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or else one check is skipped.
     # The checks fit thousands of times, and ask nothing of the size of a search.
-    few_trees = {"extra-trees": {"n_estimators": 2}, "gradient-boosting": {"n_estimators": 1}}
-    monkeypatch.setattr(auto, "_ensembles", lambda *_: few_trees)
+    monkeypatch.setattr(auto, "_options", lambda *_, **__: {"n_estimators": 2})
     monkeypatch.setattr(linear, "PENALTIES", linear.PENALTIES[3:5])
     monkeypatch.setattr(
         base.Learner, "_splits", lambda _, y, *__, **___: base.inner_splits(y, 0)[:1]

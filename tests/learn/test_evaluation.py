@@ -236,6 +236,7 @@ def test_a_single_tables_label_is_taken_only_if_it_is_evident():
     sizes, answers = [1.5, 2.5, 3.5, 4.5], ["yes", "no"] * 2
     with pytest.warns(LodfeatWarning, match="Taking"):
         assert label(Target=sizes, late=answers) == "Target"
+    with pytest.warns(LodfeatWarning, match="Taking"):
         assert label(size=sizes, late=answers) == "late"
     with pytest.raises(LodfeatError, match="--label: late, size"):
         label(late=answers, size=sizes)

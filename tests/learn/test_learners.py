@@ -174,3 +174,11 @@ def test_inner_splits_train_on_every_class_and_test_each_other_row_once(labels):
         assert sorted([*train, *test]) == list(range(len(y)))
     tested = sorted(row for _, test in splits for row in test)
     assert tested == np.flatnonzero(np.bincount(y)[y] > 1).tolist()
+
+
+@pytest.mark.parametrize("name", ["rules", "tree"])
+def test_a_notebook_shows_the_conditions_once_there_are_any(name):
+    learner, ages = make_learner(name), pd.DataFrame({"age": range(40)})
+    assert type(learner).__name__ in learner._repr_mimebundle_()["text/html"]
+    learner.fit(ages, ages["age"] > 9)
+    assert "age &gt; 9" in learner._repr_mimebundle_()["text/html"]

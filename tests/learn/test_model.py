@@ -105,3 +105,14 @@ def test_a_file_that_is_newer_or_lacks_any_part_is_refused(graph, tmp_path):
         (tmp_path / "model.json").write_text(json.dumps(document))
         with pytest.raises(LodfeatError):
             load_model(tmp_path / "model.json", graph)
+
+
+def test_an_effect_is_what_a_prediction_loses_with_the_usual_value():
+    a, b = np.random.default_rng(0).random((2, 101)).round(3)
+    graph, rows, _ = lodfeat.load({"rows": pd.DataFrame({"a": a, "b": b})}).target("rows")
+    model = train(graph, rows, 10 * a + b, learner="linear", folds=0)
+    lines = model.predict(rows[:1], explain=True)["explanation"][0].splitlines()
+    effects = {line.split()[2]: float(line.split()[0]) for line in lines[1:]}
+    expected = {"a": 10 * (a[0] - np.median(a)), "b": b[0] - np.median(b)}
+    assert effects == pytest.approx(expected, rel=0.06)
+    assert f"(the value is {a[0]})" in "".join(lines)
