@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lodfeat.learn.conditions import Justification, quoted
+from lodfeat.learn.conditions import Condition, Justification, quoted
 from lodfeat.learn.numeric import NumericLearner
 
 TRIED = 25  # the features that matter most to the whole model,
@@ -29,21 +29,21 @@ def explain_by_effects(learner: NumericLearner, X: Any) -> list[Justification]:
     largest = np.argsort(-abs(effects), axis=1, kind="stable")[:, :SHOWN]
     labels = getattr(learner, "_labels", None)
 
+    slight = abs(effects) <= abs(effects).max(axis=1, keepdims=True) / 50 + 1e-9
+    wordings = [Condition.on(table, column, ">", 0.0) for column in columns.tolist()]
+
     def reason(row: int, place: int) -> Justification:
-        name, cell = table.columns.names[columns[place]], table.cell(row, columns[place])
-        value = "missing" if cell is None else _shown(cell)
-        name = name if name.isprintable() else repr(name)
+        wording, cell = wordings[place], table.cell(row, columns[place])
+        is_amount = isinstance(cell, float) and wording.wording not in ("date", "days")
+        value = f"{cell:.6g}" if is_amount else wording.show(cell)
+        name = wording.name if wording.name.isprintable() else repr(wording.name)
         return Justification(True, f"{effects[row, place]:+.2g} for {name} (the value is {value})")
 
     def justification(row: int) -> Justification:
-        verdict = quoted(labels[best[row]]) if labels else _shown(outputs[row, 0])
-        reasons = tuple(reason(row, p) for p in largest[row] if abs(effects[row, p]) > 1e-9)
+        verdict = quoted(labels[best[row]]) if labels else f"{outputs[row, 0]:.6g}"
+        reasons = tuple(reason(row, place) for place in largest[row] if not slight[row, place])
         moved = "its probability" if labels else "it"
         why = f"; against their usual values, these features move {moved} most"
         return Justification(True, verdict + (why if reasons else ""), reasons)
 
     return list(map(justification, rows))
-
-
-def _shown(value: Any) -> str:
-    return quoted(value) if isinstance(value, str) else f"{value:.6g}"

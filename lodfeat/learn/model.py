@@ -79,7 +79,7 @@ class Model(Shown):
     def _explain(self, table: Any) -> list[Justification]:
         if isinstance(self.learner, NumericLearner):
             return explain_by_effects(self.learner, table)
-        if not isinstance(self.learner, Learner):
+        if not hasattr(self.learner, "explain"):
             raise LodfeatError("Only lodfeat's own learners explain their predictions.")
         return self.learner.explain(table)
 
