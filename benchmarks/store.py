@@ -103,7 +103,7 @@ def on_cluster(count: int, file: Path, entities: list[str]) -> tuple[float, floa
         LocalCluster(n_workers=count, threads_per_worker=1, memory_limit="2GB", **options) as ours,
         Client(ours) as client,
     ):
-        client.run(lambda: (lodfeat.build_store, lodfeat.BinaryVector) and None)  # the imports
+        client.run(lambda: repr((lodfeat.build_store, lodfeat.BinaryVector)))  # imports them
         start = time.perf_counter()
         lodfeat.build_store(file, file.with_suffix(".store"), scheduler=client)
         built = time.perf_counter()

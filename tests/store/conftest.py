@@ -49,7 +49,7 @@ def shrink(patch):
     """Make a small graph need many pieces, runs, parts and groups."""
     patch.setattr(inputs, "LEAST_BYTES", 40_000)
     patch.setattr("lodfeat.sources.rdf.CHUNK_BYTES", 8_000)
-    patch.setattr(building, "MOST_SORTED", 50_000)
+    patch.setattr(building, "USUAL_SORT", 50_000)
     patch.setattr(parts, "GROUP_ROWS", 16)
 
 

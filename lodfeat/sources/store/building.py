@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from math import ceil
 from typing import Any
 
 import polars as pl
 
 from lodfeat.errors import LodfeatError, listing
-from lodfeat.files import PathLike
+from lodfeat.files import OPENERS, PathLike
 from lodfeat.graph.source import Source
 from lodfeat.memory import budget, size_text
 from lodfeat.progress import task
@@ -24,7 +23,9 @@ from lodfeat.sources.store.store import Store
 from lodfeat.workers import PROCESS_BYTES, Workers, core_count, workers
 
 LEAST_MEMORY = 400_000_000  # for each process
-MOST_SORTED = 1_000_000_000  # bytes that a task sorts at once; to sort more is no quicker
+# Small sorts are the quickest, but every part reads from every run. So they grow with the input.
+USUAL_SORT, MOST_SORTS = 200_000_000, 150
+PACKING = 10  # how many times larger a compressed file is likely to be
 LEAST_PART = 50_000_000  # A part is not cut smaller than this just to keep workers busy.
 HEADROOM = 0.6  # Allocators keep some of what is freed.
 _OWN_FILE = re.compile(
@@ -68,14 +69,16 @@ def build_store(
                 f"A build needs {size_text(LEAST_MEMORY)} for each process, and has "
                 f"{size_text(max(own, 0))}. Raise memory or lower n_jobs (--memory, --n-jobs)."
             )
-        room = int(min(HEADROOM * (own - PROCESS_BYTES), MOST_SORTED))
+        room = HEADROOM * (own - PROCESS_BYTES)
         # What lies in this process's memory is read here, and not sent to a worker.
         readers = team if all(map(_is_portable, pieces)) else Workers(1, own)
-        read = _all(readers, "Sorting", sorting.make_runs, pieces, folder, room)
+        run = int(min(room, max(USUAL_SORT, 2 * _text_bytes(pieces) / MOST_SORTS)))
+        read = _all(readers, "Sorting", sorting.make_runs, pieces, folder, run)
         _check_shared(folder, runs := sorting.gathered(read, "index"))
         total = sorting.merge_bytes(runs).sum()
-        room = min(room, max(ceil(total / (4 * team.count)), LEAST_PART))
-        ranges = [span for order in ORDERS for span in sorting.cut_ranges(runs, order, room)]
+        shared = min(max(total / (4 * team.count), LEAST_PART), USUAL_SORT)
+        part = min(room, max(shared, total / MOST_SORTS))
+        ranges = [span for order in ORDERS for span in sorting.cut_ranges(runs, order, part)]
         folder.remove(MANIFEST)  # Until here an earlier store stays whole.
         merged = _all(team, "Merging", sorting.merge_range, ranges, folder)
 
@@ -119,10 +122,15 @@ def _is_portable(piece: Piece) -> bool:
     return piece.key is not None
 
 
+def _text_bytes(pieces: Sequence[Piece]) -> int:
+    """About how much there is to parse."""
+    sizes = {p.path: p.stamp[0] for p in pieces if isinstance(p, FilePiece) and p.stamp}
+    return sum(size * PACKING ** (path.suffix.lower() in OPENERS) for path, size in sizes.items())
+
+
 def _usual_jobs(pieces: Sequence[Piece], folder: Folder, memory: int) -> int:
     """Processes take a while to start, so a small file gets none."""
-    sizes = {p.path: p.stamp[0] for p in pieces if isinstance(p, FilePiece) and p.stamp}
-    if sum(sizes.values()) < LEAST_BYTES or folder.url.startswith("memory://"):
+    if _text_bytes(pieces) < 2 * LEAST_BYTES or folder.url.startswith("memory://"):
         return 1
     return max(min(core_count(-1), (memory - PROCESS_BYTES) // (2 * LEAST_MEMORY)), 1)
 

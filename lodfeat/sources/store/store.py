@@ -2,15 +2,16 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from numbers import Integral
 from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lodfeat.errors import LodfeatError, counted
 from lodfeat.files import PathLike
@@ -25,6 +26,7 @@ from lodfeat.sources.store.parts import BY_OBJECT, BY_SUBJECT, ORDERS, by_part, 
 from lodfeat.workers import core_count
 
 BATCH_SIZE = 10_000
+MOST_THREADS = 4  # that each decode a part
 # What fetched triples need once they are made a graph: copies of their text, and bytes for each.
 TEXT_COPIES, BYTES_PER_TRIPLE = 2, 200
 _ZERO = f'"0"^^<{terms.XSD}integer>'
@@ -149,7 +151,7 @@ class Store(Source):
         )
 
     def scan(self, nodes: pl.Series, selection: Selection) -> Iterator[pl.DataFrame]:
-        """The selected edges of some nodes, a few row groups at a time."""
+        """The selected edges of some nodes, some row groups at a time."""
         predicates = self.listed("predicates")["predicate"]
         kept = predicates.filter(selection.keeps(_bare(predicates)))
         if kept.is_empty() or nodes.is_empty():
@@ -166,14 +168,18 @@ class Store(Source):
         is_mixed = (index["first_node"] != index["last_node"]).fill_null(False).to_numpy()
         index = index.with_columns(nodes_from=starts, nodes_to=stops)
         is_whole = len(kept) == len(predicates) and selection.language is None
-        for groups in by_part(index, (starts < stops) & (is_mixed | (least < most))):
-            near = (
-                nodes[groups["nodes_from"][0] : groups["nodes_to"][-2]].to_arrow().cast(pa.string())
-            )
-            for table in read_groups(self.folder, groups, order):
-                held = table.filter(pc.is_in(table[ORDERS[order][0]], near))
-                found = pl.DataFrame(held.cast(_SPELLED))
-                yield found if is_whole else selection.apply(found)
+        parts = by_part(index, (starts < stops) & (is_mixed | (least < most)))
+
+        def edges(groups: pl.DataFrame) -> list[pl.DataFrame]:
+            near = nodes[groups["nodes_from"][0] : groups["nodes_to"][-2]]
+            tables = read_groups(self.folder, groups, order)
+            found = [_rows_of(table, ORDERS[order][0], near) for table in tables]
+            return found if is_whole else list(map(selection.apply, found))
+
+        threads = min(pl.thread_pool_size(), MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            for start in range(0, len(parts), threads):
+                yield from chain.from_iterable(pool.map(edges, parts[start : start + threads]))
 
     def _index(self, order: str) -> pl.DataFrame:
         return self.listed("index").filter(pl.col("part").str.starts_with(order))
@@ -221,6 +227,18 @@ class _Version:
 @lru_cache(maxsize=6)  # A worker gets the store anew with each task.
 def _table(version: _Version, name: str) -> pl.DataFrame:
     return read_table(version.folder, name, version.checksum)
+
+
+def _rows_of(table: pa.Table, column: str, nodes: pl.Series) -> pl.DataFrame:
+    """The rows that have one of the nodes. Each is looked up once, and not for each of its rows."""
+    chunks = table[column].chunks
+    known = pl.Series(pa.concat_arrays([chunk.dictionary for chunk in chunks]))
+    is_wanted = known.is_in(nodes.implode()).to_numpy()
+    firsts = np.cumsum([0, *(len(chunk.dictionary) for chunk in chunks)])
+    codes = [chunk.indices.to_numpy() + first for chunk, first in zip(chunks, firsts, strict=False)]
+    return pl.DataFrame(
+        table.filter(is_wanted[np.concatenate(codes)]).cast(_SPELLED).combine_chunks()
+    )
 
 
 def _bare(spelled: pl.Series) -> pl.Series:
