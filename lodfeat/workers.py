@@ -16,6 +16,7 @@ from lodfeat.memory import SHARE_OF_FREE, budget
 
 PROCESS_BYTES = 250_000_000  # that a process takes before it holds any data
 IDLE_SECONDS = 10
+_LOST = ("KilledWorker", "FutureCancelledError")  # by name, as Dask is an extra
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,23 @@ class Workers:
             return
         handle = self.share(shared)
         futures = (self.submit(_run, function, item, handle) for item in items)
-        pending = deque(islice(futures, ahead or 2 * self.count))
+        pending: deque[Any] = deque()
         try:
+            pending.extend(islice(futures, ahead or 2 * self.count))
             while pending:
-                result, notes = _result(pending.popleft())
+                result, notes = pending.popleft().result()
                 pending.extend(islice(futures, 1))
                 for note in notes:
                     warnings.warn(note, LodfeatWarning, stacklevel=2)
                 yield result
+        except Exception as error:
+            if not isinstance(error, BrokenExecutor) and type(error).__name__ not in _LOST:
+                raise
+            raise LodfeatError(
+                "A worker died, perhaps for want of memory, or the cluster went away. Lower "
+                "memory or batch_size (--memory, --batch-size) and run it again; `convert` goes "
+                "on where it stopped."
+            ) from error
         finally:
             for future in pending:
                 future.cancel()
@@ -141,7 +151,7 @@ def _of_cluster(client: Any, memory: int | str | None) -> Workers:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Parcel:
     """Keeps Dask from looking through a value for tasks."""
 
@@ -157,16 +167,3 @@ def _run(function: Callable[..., Any], item: Any, shared: tuple[Any, ...]) -> tu
         warnings.simplefilter("always", LodfeatWarning)
         result = function(item, *shared)
     return result, [str(each.message) for each in caught if each.category is LodfeatWarning]
-
-
-def _result(future: Any) -> Any:
-    try:
-        return future.result()
-    except Exception as error:
-        lost = ("KilledWorker", "FutureCancelledError")
-        if not isinstance(error, BrokenExecutor) and type(error).__name__ not in lost:
-            raise
-        raise LodfeatError(
-            "A worker died, perhaps for want of memory, or the cluster went away. Lower memory or "
-            "batch_size (--memory, --batch-size) and run it again; `convert` goes on where it was."
-        ) from error

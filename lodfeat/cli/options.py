@@ -43,7 +43,9 @@ class SourceOptions:
     timeless: Annotated[
         Texts, text("A table that is visible at any cutoff. Repeatable.", "TABLE")
     ] = None
-    n_jobs: Annotated[int | None, text("Store: how many processes; -1 for all cores.", "N")] = None
+    n_jobs: Annotated[
+        int | None, text("Store: processes, each with --batch-size entities.", "N")
+    ] = None
     scheduler: Annotated[Text, text("Store: work on this Dask cluster.", "ADDRESS")] = None
 
     def is_database(self) -> bool:

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -62,14 +62,15 @@ class Fitted:
 
 def fit(features: "Propositionalizer", X: Any, y: Any) -> Fitted:
     """Fit in batches if there are several and they add up exactly, and else in one task."""
-    store, names = features.graph, entity_columns(X)[0]
-    X = X if hasattr(X, "__len__") else names
+    store, names = features.graph, _names(X)
     in_batches = len(names) > store.batch_size and features._adds_up()
     with _team(features, in_batches) as team:
         own = replace(features, memory=_memory(features, team))
         if not in_batches:
-            return next(team.map(_fit_whole, [X], y, own))
-        ((entities, leaks),) = team.map(_survey, [X], y, own)
+            with _saying_why(len(names) > store.batch_size):
+                (fitted,) = team.map(_fit_whole, [names], y, own)
+            return fitted
+        ((entities, leaks),) = team.map(_survey, [names], y, own)
         own.graph = store.without(own._reach().exclude).hiding(
             leak.predicate for leak in leaks if leak.left_out
         )
@@ -81,19 +82,14 @@ def fit(features: "Propositionalizer", X: Any, y: Any) -> Fitted:
             names.gather(some) for some in np.split(rows, np.flatnonzero(np.diff(numbers)) + 1)
         ]
         found = BatchedFit(own, batches, team).columns()
-        found = replace(
-            found,
-            support=found.support.astype(np.int64),
-            reading=replace(found.reading, entities=entities.distinct),
-        )
-        return Fitted(*next(team.map(_finish, [found], own)), leaks)
+        found = replace(found, reading=replace(found.reading, entities=entities.distinct))
+        ((columns, graph),) = team.map(_finish, [found], own)
+        return Fitted(columns, graph, leaks)
 
 
 def transform(features: "Propositionalizer", X: Any, checked: bool = False) -> Iterator[Any]:
     """The tables of the entities `X`, batch by batch. If not `checked`, some may be missing."""
-    (names, cutoffs), size = entity_columns(X), features.graph.batch_size
-    if cutoffs is not None:
-        raise LodfeatError("Cutoffs need a database with time columns. Leave out that column.")
+    names, size = _names(X), features.graph.batch_size
     batches = [names[start : start + size] for start in range(0, max(len(names), 1), size)]
     with (
         _team(features, len(batches) > 1) as team,
@@ -117,6 +113,26 @@ def stacked(tables: Iterable[Any]) -> Any:
     if isinstance(first, pd.DataFrame):
         return pd.concat([first, *rest], ignore_index=True)
     return vstack([first, *rest], format="csr") if issparse(first) else np.vstack([first, *rest])
+
+
+def _names(X: Any) -> pl.Series:
+    names, cutoffs = entity_columns(X)
+    if cutoffs is not None:
+        raise LodfeatError("Cutoffs need a database with time columns. Leave out that column.")
+    return names
+
+
+@contextmanager
+def _saying_why(is_many: bool) -> Iterator[None]:
+    try:
+        yield
+    except LodfeatError as error:
+        if not is_many or "memory budget" not in str(error):
+            raise
+        raise type(error)(
+            f"{error} These features cannot be fitted in batches. Fit them on some of the "
+            "entities (--save), and then apply them to all (`lodfeat apply`)."
+        ) from error
 
 
 def _team(features: "Propositionalizer", is_many: bool) -> AbstractContextManager[Workers]:
@@ -189,7 +205,7 @@ def _survey(X: Any, y: Any, features: "Propositionalizer") -> tuple[Entities, li
         own = replace(features, graph=graph)._job(names, labels)
         return without_leaks(own, features.keep_leaks)[1]
 
-    sample.labels(names[:0])
+    sample.labels(pl.Series(dtype=pl.String))  # A leak is reported by name.
     return job.entities, sample.through(search)
 
 

@@ -65,7 +65,7 @@ class BatchedFit:
         self, doing: str, columns: PathColumns, spread: Array
     ) -> tuple[PathColumns, PathColumns]:
         """The columns with their true supports, and the numbers that those marked `spread` hold."""
-        support = np.zeros(len(columns))
+        support = np.zeros(len(columns), np.int64)
 
         def values() -> Iterable[PathColumns]:
             for places, counts, numbers in self._each(
@@ -148,7 +148,7 @@ def pooled(
                 "kind": part.kinds,
                 "low": part.low + 0.0,
                 "high": part.high + 0.0,
-                "support": part.support.astype(float),
+                "support": part.support.astype(np.int64),
             }
         )
         for part, own, place in zip(parts, ends, places, strict=True)

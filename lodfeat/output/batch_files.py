@@ -18,7 +18,7 @@ from lodfeat.files import write_csv, writing
 def write_npz(stream: IO[bytes], matrices: Iterable[csr_matrix], folder: Path) -> None:
     """What `scipy.sparse.save_npz` would write of the matrices stacked. They wait in `folder`."""
     with tempfile.TemporaryFile(dir=folder) as data, tempfile.TemporaryFile(dir=folder) as indices:
-        sizes, dtypes = [np.zeros(1, np.int64)], {}
+        sizes, dtypes = [np.zeros(1, np.int64)], dict[str, np.dtype]()
         for matrix in matrices:
             dtypes = dtypes or {"data": matrix.dtype, "indices": np.dtype(np.int32)}
             for (name, dtype), spool in zip(dtypes.items(), (data, indices), strict=True):

@@ -128,7 +128,7 @@ def _write_apart(path: Path, write: Writer, names: pl.Series, rows: list[pl.Seri
         with scratch.open("w+b") as stream, names_scratch.open("wb") as names_stream:
             write(stream)
             _write_lines(names, names_stream)
-        write_csv(pl.DataFrame(*_named_apart(rows)), rows_scratch)
+        write_csv(pl.DataFrame(_named_apart(rows)[0]), rows_scratch)
     return [path, names_path, rows_path]
 
 

@@ -42,6 +42,7 @@ CHUNK_TRIPLES = 32_768
 CHUNK_BYTES = 4_000_000  # Long literals make chunks shorter.
 # What is alive at the peak of loading: so many copies of the chunks' terms, and bytes a triple.
 TERM_COPIES, BYTES_PER_TRIPLE = 3, 90
+WALK_FACTOR = 1.7  # The graph and its indexes by node then need so many times that.
 SMALL = 100_000_000  # A file that needs fewer bytes than this is read under any budget.
 
 
@@ -100,7 +101,7 @@ class _Forecast:
         self.need += peak_bytes(chunk)
 
     def check(self, position: int) -> None:
-        need = self.need * self.size / max(self.done + position, 1)
+        need = WALK_FACTOR * self.need * self.size / max(self.done + position, 1)
         if self.need > SMALL / 4 and need > max(self.memory, SMALL):
             many = len(self.files) > 1
             raise LodfeatError(

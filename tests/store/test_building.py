@@ -117,10 +117,13 @@ def test_files_keep_their_blank_nodes_apart_and_their_prefixes(tmp_path):
     assert empty.size == 0 and empty.present(pl.Series(["<urn:a>"])).is_empty()
 
 
-def test_a_database(tmp_path):
+def test_a_database(tmp_path, monkeypatch):
     shop = lodfeat.example_path("shop")
     lodfeat.build_store(shop, tmp_path / "shop.store", base=EX)
     assert stored(tmp_path / "shop.store") == sorted(lodfeat.load(shop, base=EX).triples().rows())
+    monkeypatch.setattr("lodfeat.sources.store.building.HEADROOM", 1e-6)
+    with pytest.raises(LodfeatError, match="The tables take about"):
+        lodfeat.build_store(shop, tmp_path / "shop.store", memory="500MB")
 
 
 def test_a_url(town, town_file, people):

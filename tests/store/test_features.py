@@ -41,7 +41,7 @@ POOLED = [
 
 def saved(features, path):
     features.save(path)
-    return json.loads(path.read_text())
+    return path.read_text()
 
 
 @pytest.mark.parametrize("method", sorted(METHODS))
@@ -155,6 +155,8 @@ def test_a_large_store_is_followed_forwards(town, town_store, people, monkeypatc
 def test_a_fetch_past_the_budget_is_refused(town_store, people):
     with pytest.raises(LodfeatError, match=r"memory budget of 50.0 kB.*--exclude http"):
         BinaryVector(lodfeat.load(town_store), memory="50kB").fit(people)
+    with pytest.raises(LodfeatError, match="cannot be fitted in batches"):
+        lodfeat.Aggregates(lodfeat.load(town_store, batch_size=9), memory="50kB").fit(people)
 
 
 @pytest.mark.parametrize("name", ["aifb", "mutag"])

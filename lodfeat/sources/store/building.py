@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,7 @@ from lodfeat.sources import loading
 from lodfeat.sources.database import is_database
 from lodfeat.sources.store import sorting
 from lodfeat.sources.store.folder import SUFFIX, Folder, is_store
-from lodfeat.sources.store.inputs import LEAST_BYTES, FilePiece, GraphPiece, Piece, file_pieces
+from lodfeat.sources.store.inputs import LEAST_BYTES, FilePiece, LoadedPiece, Piece, file_pieces
 from lodfeat.sources.store.manifest import BUILDING, MANIFEST, TABLES, write_manifest
 from lodfeat.sources.store.parts import ORDERS
 from lodfeat.sources.store.store import Store
@@ -57,7 +58,7 @@ def build_store(
     if not is_store(path):
         raise LodfeatError(f"The name of a store must end in {SUFFIX}; got {Folder.at(path)}.")
     folder, pieces = Folder.at(path, storage_options), _pieces(source, options)
-    if foreign := [name for name in folder.sizes() if not _OWN_FILE.fullmatch(name)]:
+    if foreign := [name for name in folder.names() if not _OWN_FILE.fullmatch(name)]:
         held = f"holds {listing(foreign, 3)}" if any(foreign) else "is a file"
         raise LodfeatError(f"{folder} {held}, so it is no store. Choose another name.")
     if n_jobs is None:
@@ -70,12 +71,14 @@ def build_store(
                 f"{size_text(max(own, 0))}. Raise memory or lower n_jobs (--memory, --n-jobs)."
             )
         room = HEADROOM * (own - PROCESS_BYTES)
+        if isinstance(pieces[0], LoadedPiece):
+            pieces = [replace(pieces[0], memory=room)]
         # What lies in this process's memory is read here, and not sent to a worker.
         readers = team if all(map(_is_portable, pieces)) else Workers(1, own)
         run = int(min(room, max(USUAL_SORT, 2 * _text_bytes(pieces) / MOST_SORTS)))
         read = _all(readers, "Sorting", sorting.make_runs, pieces, folder, run)
         _check_shared(folder, runs := sorting.gathered(read, "index"))
-        total = sorting.merge_bytes(runs).sum()
+        total = float(sorting.merge_bytes(runs).sum())
         shared = min(max(total / (4 * team.count), LEAST_PART), USUAL_SORT)
         part = min(room, max(shared, total / MOST_SORTS))
         ranges = [span for order in ORDERS for span in sorting.cut_ranges(runs, order, part)]
@@ -86,7 +89,7 @@ def build_store(
     for name, (key, *_) in sorting.COUNTS.items():
         tables[name] = sorting.gathered(merged, name).group_by(key).sum().sort(key)
     parts = set(tables["index"]["part"])
-    for name in folder.sizes():
+    for name in folder.names():
         if name.partition("/")[0] in ORDERS and name not in parts:
             folder.remove(name)
     prefixes = {name: iri for each in reversed(read) for name, iri in each["prefixes"].items()}
@@ -104,7 +107,8 @@ def _pieces(source: Any, options: dict[str, Any]) -> list[Piece]:
             "snapshot first (`lodfeat convert SOURCE --entities FILE -o snapshot.nt`)."
         )
     is_listed = isinstance(source, str | os.PathLike | list | tuple)
-    stated = {name for name, value in options.items() if value is not None}
+    options = {name: value for name, value in options.items() if value is not None}
+    stated = options.keys()
     if (
         not is_listed
         or stated - {"format", "base"}
@@ -112,12 +116,12 @@ def _pieces(source: Any, options: dict[str, Any]) -> list[Piece]:
     ):
         if isinstance(source, str | os.PathLike) and "://" not in str(source):
             source = os.path.abspath(source)  # A worker has another working directory.
-        return [GraphPiece(source, options)]
+        return [LoadedPiece(source, options)]
     return list(file_pieces(loading.rdf_files(source), options.get("format"), options.get("base")))
 
 
 def _is_portable(piece: Piece) -> bool:
-    if isinstance(piece, GraphPiece):
+    if isinstance(piece, LoadedPiece):
         return isinstance(piece.source, str)
     return piece.key is not None
 
@@ -136,7 +140,7 @@ def _usual_jobs(pieces: Sequence[Piece], folder: Folder, memory: int) -> int:
 
 
 def _check_shared(folder: Folder, runs: pl.DataFrame) -> None:
-    if set(runs["part"].unique()) - folder.sizes().keys():
+    if set(runs["part"].unique()) - set(folder.names()):
         raise LodfeatError(
             f"What the workers wrote is not in {folder}. Put the store where all machines see "
             "it: on a shared disk, or at a URL such as s3://bucket/graph.store."

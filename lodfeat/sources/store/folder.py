@@ -59,12 +59,19 @@ class Folder:
             system.pipe_file(scratch := f"{parent}/.{uuid.uuid4().hex}", data)
             system.mv(scratch, f"{root}/{name}")
 
-    def sizes(self) -> dict[str, int]:
-        """The size of every file."""
+    def names(self) -> list[str]:
         with self._access("list") as (system, root):
             system.invalidate_cache()
-            found = system.find(root, detail=True)
-        return {path.removeprefix(root).lstrip("/"): each["size"] for path, each in found.items()}
+            return [path.removeprefix(root).lstrip("/") for path in system.find(root)]
+
+    def sizes(self, names: Sequence[str]) -> list[int | None]:
+        """The size of each file, or None if it is missing. A web server need not list them."""
+        with self._access("read") as (system, root):
+            system.invalidate_cache()
+            paths = [f"{root}/{name}" for name in names]
+            with suppress(FileNotFoundError):
+                return list(system.sizes(paths))
+            return [system.size(path) if system.exists(path) else None for path in paths]
 
     def remove(self, name: str) -> None:
         """Remove a file or a folder, if it is there."""

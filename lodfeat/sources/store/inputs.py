@@ -9,16 +9,25 @@ from math import ceil, inf
 from pathlib import Path
 from typing import Any, Protocol
 
+import polars as pl
 import pyarrow.compute as pc
 
+from lodfeat.errors import LodfeatError
 from lodfeat.files import OPENERS, reading
 from lodfeat.graph.builder import Chunk, encode
+from lodfeat.graph.direct_mapping import direct_triples
 from lodfeat.graph.graph import Graph
+from lodfeat.graph.rows import BASE
+from lodfeat.memory import size_text
 from lodfeat.sources import rdf
+from lodfeat.sources.database import is_database, read_database
+from lodfeat.sources.loading import load
+from lodfeat.sources.table_sets import table_files
 
 # A file of lines is cut into this many pieces, unless they would be smaller or larger than these.
 PIECES, LEAST_BYTES, MOST_BYTES = 16, 32_000_000, 400_000_000
 GRAPH_ROWS = 65_536
+DATABASE_OPTIONS = {"base", "schema", "tables", "around", "depth"}
 
 
 class Piece(Protocol):
@@ -74,20 +83,43 @@ class FilePiece:
 
 
 @dataclass(frozen=True, repr=False)
-class GraphPiece:
-    """Anything else that `load` takes. It may have changed by the next build, so it has no key."""
+class LoadedPiece:
+    """A database, or a graph in memory. It may have changed by the next build, so it has no key.
+
+    A column's type and a table's keys depend on all the rows, so the tables are read whole. Their
+    triples, which are many times larger, are made a chunk at a time.
+    """
 
     source: Any
     options: dict[str, Any]
+    memory: float = inf  # for the tables
     key = None
 
     def chunks(self, place: int, prefixes: dict[str, str]) -> Iterator[tuple[Chunk, int]]:
-        from lodfeat.sources.loading import load
-
-        graph: Graph = load(self.source, **self.options)
-        prefixes.update(graph.prefixes)
-        for triples in graph.triple_chunks():
+        for triples in self._triples(prefixes):
             yield from ((encode(some), 0) for some in triples.iter_slices(GRAPH_ROWS))
+
+    def _triples(self, prefixes: dict[str, str]) -> Iterator[pl.DataFrame]:
+        options = dict(self.options)
+        if options.keys() - DATABASE_OPTIONS or not is_database(self.source):
+            graph: Graph = load(self.source, **options)
+            prefixes.update(graph.prefixes)
+            return graph.triple_chunks()
+        base = options.pop("base", BASE)
+        if isinstance(self.source, str) and not options:
+            path = Path(self.source)
+            files = table_files(path) if os.path.isdir(path) else [path] * os.path.isfile(path)
+            self._afford(sum(map(rdf.file_size, files)))
+        database = read_database(self.source, **options)
+        self._afford(sum(table.rows.estimated_size() for table in database.tables.values()))
+        return direct_triples(database, base)
+
+    def _afford(self, size: float) -> None:
+        if size > self.memory:
+            raise LodfeatError(
+                f"The tables take about {size_text(size)}, and the memory budget leaves them "
+                f"{size_text(self.memory)}. Raise memory (--memory), or convert fewer tables."
+            )
 
 
 def file_pieces(paths: Sequence[Path], format: str | None, base: str | None) -> Iterator[Piece]:

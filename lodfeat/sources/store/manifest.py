@@ -41,14 +41,15 @@ def write_manifest(
 
 def read_manifest(folder: Folder) -> dict[str, Any]:
     """The manifest of a store that has all its files, each at its full size."""
-    data, sizes = folder.read(MANIFEST), folder.sizes()
-    if data is None and any(name.startswith(BUILDING + "/") for name in sizes):
+    data = folder.read(MANIFEST)
+    names = folder.names() if data is None else []
+    if any(name.startswith(BUILDING + "/") for name in names):
         raise LodfeatError(
             f"The store {folder} is not finished. Run the same `lodfeat convert` again, and it "
             "goes on where it stopped."
         )
     if data is None:
-        if sizes:
+        if names:
             raise folder.damaged(MANIFEST, "is missing")
         raise LodfeatError(f"There is no store {folder}. Check the path, or run `lodfeat convert`.")
     try:
@@ -63,9 +64,10 @@ def read_manifest(folder: Folder) -> dict[str, Any]:
         )
     if not is_ours or (document := unsealed(data)) is None:
         raise folder.damaged(MANIFEST, "is not what lodfeat wrote")
-    for name, size in document["files"].items():
-        if sizes.get(name) != size:
-            problem = f"should have {size:,} bytes" if name in sizes else "is missing"
+    files = document["files"]
+    for name, size in zip(files, folder.sizes(list(files)), strict=True):
+        if size != files[name]:
+            problem = "is missing" if size is None else f"should have {files[name]:,} bytes"
             raise folder.damaged(name, problem)
     return document
 

@@ -46,6 +46,7 @@ class Store(Source):
 
     names_blanks = True
     size: int
+    folder: Folder
 
     def __init__(
         self,
@@ -160,8 +161,10 @@ class Store(Source):
         index, nodes = self._index(order), nodes.unique().sort()
 
         def spans(wanted: pl.Series, what: str) -> list[np.ndarray]:
-            sides = {"left": index[f"first_{what}"], "right": index[f"last_{what}"]}
-            return [wanted.search_sorted(ends, side).to_numpy() for side, ends in sides.items()]  # type: ignore[arg-type]
+            return [
+                wanted.search_sorted(index[f"first_{what}"], "left").to_numpy(),
+                wanted.search_sorted(index[f"last_{what}"], "right").to_numpy(),
+            ]
 
         # Within a hub the groups go by predicate, so those that are not wanted are passed over.
         (starts, stops), (least, most) = spans(nodes, "node"), spans(kept, "predicate")
