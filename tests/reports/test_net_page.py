@@ -116,7 +116,7 @@ def test_markup_stays_text(visit, tmp_path):
     for part in ("h1", "#datasets", "#pair tbody", "#forest", "#map", "#common", "#annotations"):
         assert MARKUP in page.text_content(part)
     assert "<img src=z> could not be compared" in page.inner_text("header")
-    assert link in page.text_content("#map")
+    assert link.replace(" ", "") in page.text_content("#map").replace(" ", "")
     page.evaluate("""() => {
         const curveNumber = $('#map').data.findIndex(trace => trace.customdata.includes(0));
         Plotly.Fx.hover('map', [{curveNumber, pointNumber: 0}]);

@@ -1,9 +1,9 @@
 """The report on how alike datasets are."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
+import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -19,14 +19,6 @@ KIND = "net"
 MOST_DATASETS = 1000
 MOST_MATCHES = 10_000_000  # datasets × terms
 COMMON_TERMS = 100
-CHARTS: dict[str, Callable[..., Any]] = {
-    "doss": lambda net, h="mean": net_charts.doss_chart(Comparison(net, h)),
-    "terms": lambda net: Terms(Comparison(net)).heatmap(),
-    "map": lambda net, projection="tsne": Terms(Comparison(net)).map(projection),
-    "coverage": net_charts.coverage_chart,
-    "matches": net_charts.matches_chart,
-    "tree": net_charts.tree_chart,
-}
 
 
 def page(net: SeFNet, h: Summary = "mean", projection: str = "tsne") -> dict[str, Any]:
@@ -66,3 +58,21 @@ def brief(net: SeFNet) -> dict[str, Any]:
         "compared": Comparison(net) if len(net) else None,
         "most": net_charts.MOST_NUMBERED,
     }
+
+
+def _doss_chart(net: SeFNet, h: Summary = "mean") -> go.Figure:
+    return net_charts.doss_chart(Comparison(net, h))
+
+
+def _map_chart(net: SeFNet, projection: str = "tsne") -> go.Figure:
+    return Terms(Comparison(net)).map(projection)
+
+
+CHARTS = {
+    "doss": _doss_chart,
+    "terms": lambda net: Terms(Comparison(net)).heatmap(),
+    "map": _map_chart,
+    "coverage": net_charts.coverage_chart,
+    "matches": net_charts.matches_chart,
+    "tree": net_charts.tree_chart,
+}
