@@ -4,7 +4,7 @@
 const NARROW = 560;
 const CROWDED = 500; // On a map of this many points, a label cannot miss them.
 // Where a group's name may go instead: across by a share of its width, and down by pixels.
-const NUDGES = [[0, 0], [0.4, 0], [-0.4, 0], [0, -12], [0.7, 12], [-0.7, 12], [1, 30], [-1, 30]];
+const NUDGES = [[0, 0], [0.4, 0], [-0.4, 0], [0, -12], [0.7, 12], [-0.7, 12], [1, 30], [-1, 30], [0, 64]];
 const CONFIG = {
   responsive: true,
   displaylogo: false,
@@ -47,7 +47,7 @@ function tidyLabels(chart) {
     });
     const covered = (box, others) => others.filter((other) => overlap(box, other)).length;
     const [box] = boxes
-      .filter((each) => !covered(each, kept) && (isGroup || !covered(each, points)))
+      .filter((each) => !covered(each, kept) && covered(each, points) <= (isGroup ? 2 : 0))
       .sort((a, b) => covered(a, points) - covered(b, points));
     label.style.visibility = box ? "" : "hidden";
     if (!box) continue;
