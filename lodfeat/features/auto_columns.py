@@ -52,6 +52,7 @@ class JoinedColumns(Columns):
 
     def join(self, tables: list[Any], height: int, memory: int) -> Any:
         """The tables of the parts as one."""
+        tables = [table if issparse(table) else without_noise(table) for table in tables]
         if self.sparse:
             blocks = [csr_matrix((height, 0)), *map(csr_matrix, tables)]
             return hstack(blocks, format="csr", dtype=float)
@@ -79,6 +80,19 @@ class JoinedColumns(Columns):
         return cls(
             parts, Vocabulary.from_document(document["vocabulary"]), bool(document["sparse"])
         )
+
+
+def without_noise(table: Array) -> Array:
+    """Fractions to 13 digits, so that no rule parts equal values that were added up differently.
+
+    >>> without_noise(np.array([[0.1 + 0.2, 2.0**60, 1e-300, 0, np.nan]])).tolist()
+    [[0.3, 1.152921504606847e+18, 1e-300, 0.0, nan]]
+    """
+    rounded = table.copy()
+    fractions = (table != np.rint(table)) & (abs(table) > 1e-10) & (abs(table) < 1e12)
+    scales = 10.0 ** (12 - np.floor(np.log10(abs(cells := table[fractions]))))
+    rounded[fractions] = np.rint(cells * scales) / scales
+    return rounded
 
 
 def _stacked(parts: list[pl.Series]) -> pl.Series:

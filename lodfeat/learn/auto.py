@@ -55,7 +55,7 @@ class _Auto(LinearLearner):
                     X[train],
                     y[train],
                     random_state=seed + fold,
-                    **_options(method, *X.shape, whole=len(train) == len(y)),
+                    **_options(method, len(y), X.shape[1], whole=len(train) == len(y)),
                 )
                 for fold, train in enumerate(trains)
             )

@@ -46,4 +46,4 @@ def explain_by_effects(learner: NumericLearner, X: Any) -> list[Justification]:
         why = f"; against their usual values, these features move {moved} most"
         return Justification(True, verdict + (why if reasons else ""), reasons)
 
-    return list(map(justification, rows))
+    return list(map(justification, range(len(rows))))

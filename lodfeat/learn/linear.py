@@ -18,6 +18,8 @@ from lodfeat.learn.table import Table
 # Strongest first, and in units of the total variance, so that they suit any number of columns.
 PENALTIES = 10.0 ** np.array([1, 0.25, -0.5, -1.25, -2, -3, -4])
 
+WIDE = 20_000  # On more columns, Newton's steps cost twice as much for the same held-out error.
+
 
 class Choice(NamedTuple):
     """A penalty, its squared error on held-out rows, and its model for each split."""
@@ -74,6 +76,8 @@ class LinearPath:
             sizes, axes = np.sqrt(np.maximum(sizes[kept], 1e-12)), axes[:, kept]
             self.design, self.rotation = axes * sizes, axes / sizes
         self.logistic = LogisticRegression(solver="newton-cg", warm_start=True, max_iter=30)
+        if self.design.shape[1] > WIDE:
+            self.logistic.set_params(solver="lbfgs", tol=1e-3)
 
     def at(self, penalty: float) -> Linear:
         with warnings.catch_warnings():

@@ -1,7 +1,6 @@
 """FOLD's inner step: the one condition that best parts positive rows from negative ones."""
 
 from collections.abc import Hashable, Sequence
-from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -26,6 +25,8 @@ class ConditionSearch:
     def __init__(self, table: Table, weights: np.ndarray, gini: bool) -> None:
         self.table, self.weights, self.gini = table, weights, gini
         self._answers: dict[Hashable, tuple[Condition, int] | None] = {}
+        # A set of rows is known by the sum of their random marks.
+        self._marks = np.random.default_rng(0).integers(2**64, size=len(table), dtype=np.uint64)
         cells = sparse.csc_array(table.numbers)
         width = cells.shape[1]
         ranks, self.numbers = pd.factorize(np.append(cells.data, 0.0), sort=True)
@@ -61,8 +62,8 @@ class ConditionSearch:
         class, if it accepts a larger share of the positives than of the negatives.
         """
         # Runs with other settings ask much the same, and above all the large first questions.
-        rows = sha256(np.concatenate([positive, negative]).data).digest()
-        key = rows, len(positive), tuple(used), rare, must_split
+        rows = self._marks[positive].sum(), self._marks[negative].sum()
+        key = rows, tuple(used), rare, must_split
         if key not in self._answers:
             self._answers[key] = self._best(positive, negative, used, rare, must_split)
         return self._answers[key]
