@@ -14,7 +14,7 @@ from typing import Any
 from lodfeat.errors import LodfeatError, LodfeatWarning, import_extra
 from lodfeat.memory import SHARE_OF_FREE, budget
 
-PROCESS_BYTES = 250_000_000  # that a process takes before it holds any data
+PROCESS_BYTES = 300_000_000  # that a process takes before it holds any data
 IDLE_SECONDS = 10
 _LOST = ("KilledWorker", "FutureCancelledError")  # by name, as Dask is an extra
 

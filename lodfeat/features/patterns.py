@@ -143,6 +143,14 @@ class Patterns:
         )
         return patterns, counts.T.tocsr()
 
+    @classmethod
+    def of_single(cls, items: PathColumns) -> Self:
+        """A pattern for each item alone. The items' vocabulary must know their graph."""
+        assert items.vocabulary.graph
+        each, tables = np.arange(len(items)), _table_names(items, items.vocabulary.graph)
+        parents = np.append(-1, np.zeros_like(each))
+        return cls(items, tables, parents, np.append(-1, each), each + 1, items.support)
+
     def counts(self, graph: Graph, entities: Entities, memory: int, count: Count) -> csr_matrix:
         walk = self.items.walk(graph, entities, memory)
         levels = [walk.start(), *walk.levels(self.items.depth)]

@@ -1,5 +1,6 @@
 """Wordification (Perovšek and others, 2015): each entity as a document of `table_column_value`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from lodfeat.errors import check_choice
 from lodfeat.features.base import PathPropositionalizer, check_count
 from lodfeat.features.bins import STRATEGIES
+from lodfeat.features.choosing import Chooser, Plan
 from lodfeat.features.columns import Columns
 from lodfeat.features.feature import Feature
 from lodfeat.features.job import Job
 from lodfeat.features.matrices import most_supported, weighted
 from lodfeat.features.naming import made_unique
+from lodfeat.features.path_columns import PathColumns
 from lodfeat.features.patterns import Count, Patterns
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.graph.arrays import Array, owners
@@ -52,11 +55,31 @@ class Wordification(PathPropositionalizer):
     bins: int = 5
     binning: str = "frequency"
 
-    def _learn(self, job: Job) -> tuple[Columns, Any]:
+    def _check(self) -> None:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("binning", self.binning, STRATEGIES)
         check_count("ngrams", self.ngrams, 1, LONGEST_GRAM)
         check_count("bins", self.bins, 2)
+
+    def _adds_up(self) -> bool:
+        return super()._adds_up() and self.ngrams == 1
+
+    def _plan(self, job: Job) -> Plan:
+        """The items, which are all the words that a fit in batches has."""
+        self._check()
+        chooser = Chooser(job.walk(counts=True), self.bins, self.binning)
+        return Plan(
+            chooser, chooser.values, chooser.walk.levels(self.depth), {"weighting": "count"}
+        )
+
+    def _of_pooled(
+        self, found: PathColumns, named: Callable[[PathColumns], PathColumns]
+    ) -> Columns:
+        columns = WordColumns(Patterns.of_single(named(found)), 1, self.weighting)
+        return columns.take(most_supported(columns.support, self.max_features))
+
+    def _learn(self, job: Job) -> tuple[Columns, Any]:
+        self._check()
         patterns, counts = Patterns.learn(
             job, self.bins, self.binning, self.language, _grams(self.ngrams), self.min_support
         )

@@ -40,9 +40,8 @@ FORMATS = {
 LINE_FORMATS = (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)  # These can be cut between any two lines.
 CHUNK_TRIPLES = 32_768
 CHUNK_BYTES = 4_000_000  # Long literals make chunks shorter.
-# What is alive at the peak of loading: so many copies of the chunks' terms, and bytes a triple.
-TERM_COPIES, BYTES_PER_TRIPLE = 3, 90
-WALK_FACTOR = 1.7  # The graph and its indexes by node then need so many times that.
+# What loading and indexing need at their peak: copies of the chunks' terms, and bytes a triple.
+TERM_COPIES, BYTES_PER_TRIPLE = 4, 170
 SMALL = 100_000_000  # A file that needs fewer bytes than this is read under any budget.
 
 
@@ -80,11 +79,6 @@ def file_size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def peak_bytes(chunk: Chunk) -> int:
-    """What a chunk adds to the memory that joining and sorting chunks needs."""
-    return TERM_COPIES * int(chunk[0].nbytes) + BYTES_PER_TRIPLE * len(chunk[1])
-
-
 @dataclass
 class _Forecast:
     """The memory that some files will need, going by what their start has needed."""
@@ -98,10 +92,10 @@ class _Forecast:
         self.size = sum(map(file_size, self.files))
 
     def add(self, chunk: Chunk) -> None:
-        self.need += peak_bytes(chunk)
+        self.need += TERM_COPIES * chunk[0].nbytes + BYTES_PER_TRIPLE * len(chunk[1])
 
     def check(self, position: int) -> None:
-        need = WALK_FACTOR * self.need * self.size / max(self.done + position, 1)
+        need = self.need * self.size / max(self.done + position, 1)
         if self.need > SMALL / 4 and need > max(self.memory, SMALL):
             many = len(self.files) > 1
             raise LodfeatError(

@@ -247,7 +247,7 @@ def test_refusals(town_file, town_store, tmp_path):
         (town_file, "mine.store", {}, "holds notes.txt"),
         (town_file, "file.store", {}, "file.store"),
         (town_file, "g.parquet", {}, "must end in .store"),
-        (town_file, "g.store", {"memory": "100MB"}, "needs 400.0 MB"),
+        (town_file, "g.store", {"memory": "100MB"}, "needs 500.0 MB"),
         (town_file, "g.store", {"n_jobs": 0}, "n_jobs must be"),
         (town_file, "g.store", {"scheduler": 3}, "scheduler must be"),
         (tmp_path / "absent.nt", "g.store", {}, "There is no file"),

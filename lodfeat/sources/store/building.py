@@ -23,9 +23,10 @@ from lodfeat.sources.store.parts import ORDERS
 from lodfeat.sources.store.store import Store
 from lodfeat.workers import PROCESS_BYTES, Workers, core_count, workers
 
-LEAST_MEMORY = 400_000_000  # for each process
+LEAST_MEMORY = 500_000_000  # for each process
+USUAL_MEMORY = 750_000_000  # No process is added by default that would get less.
 # Small sorts are the quickest, but every part reads from every run. So they grow with the input.
-USUAL_SORT, MOST_SORTS = 200_000_000, 150
+USUAL_SORT, MOST_SORTS = 250_000_000, 150
 PACKING = 10  # how many times larger a compressed file is likely to be
 LEAST_PART = 50_000_000  # A part is not cut smaller than this just to keep workers busy.
 HEADROOM = 0.6  # Allocators keep some of what is freed.
@@ -136,7 +137,7 @@ def _usual_jobs(pieces: Sequence[Piece], folder: Folder, memory: int) -> int:
     """Processes take a while to start, so a small file gets none."""
     if _text_bytes(pieces) < 2 * LEAST_BYTES or folder.url.startswith("memory://"):
         return 1
-    return max(min(core_count(-1), (memory - PROCESS_BYTES) // (2 * LEAST_MEMORY)), 1)
+    return max(min(core_count(-1), (memory - PROCESS_BYTES) // USUAL_MEMORY), 1)
 
 
 def _check_shared(folder: Folder, runs: pl.DataFrame) -> None:

@@ -20,8 +20,8 @@ ORDERS = {
     BY_OBJECT: ("object", "predicate", "subject"),
 }
 GROUP_ROWS = 4096  # the least that can be read,
-GROUP_BYTES = 2_000_000  # and fewer if they hold more text than this
-READ_BYTES = 32_000_000  # of text, read and decoded at a time
+GROUP_BYTES = 1_000_000  # and fewer if they hold more text than this
+READ_BYTES = 16_000_000  # of text, read and decoded at a time
 INDEX = {
     "part": pl.String,
     "group": pl.Int32,  # -1 for the footer
@@ -51,11 +51,12 @@ def write_part(
     """Write coded triples that are `in_order`, and give their rows of the index."""
     if not len(triples):
         return pl.DataFrame(schema=INDEX)
-    lengths = terms.str.len_bytes().to_numpy()
-    text = np.cumsum(sum(lengths[column] for column in triples.T), dtype=np.int64)
+    node, _, other = ORDERS[order]
+    lengths = terms.str.len_bytes().to_numpy().astype(np.int64)
+    nodes, others = (triples[:, list(TRIPLE).index(column)] for column in (node, other))
+    text = np.cumsum(lengths[others] + lengths[nodes] * changes(nodes))  # A node is spelled once.
     counted = np.arange(len(text)) // GROUP_ROWS
     bounds = run_bounds(counted, (text - text[::GROUP_ROWS][counted]) // GROUP_BYTES)
-    node, _, other = ORDERS[order]
     spelled = terms.to_arrow(compat_level=pl.CompatLevel.oldest())
     types = dict.fromkeys(TRIPLE, pa.dictionary(pa.int32(), spelled.type)) | {other: spelled.type}
     schema = pa.schema(pa.field(key, kind, nullable=False) for key, kind in types.items())
@@ -80,6 +81,7 @@ def write_part(
                 for key, column in codes.items()
             ]
             writer.write_table(pa.table(columns, schema=schema))
+    del spelled, columns
     data = sink.getvalue().to_pybytes()
     folder.write(name, data)
 

@@ -7,7 +7,7 @@ import uuid
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,6 @@ import pyarrow as pa
 from lodfeat.graph.arrays import Array
 from lodfeat.graph.builder import Chunk, _sorted_terms
 from lodfeat.graph.terms import TYPE
-from lodfeat.sources.rdf import peak_bytes
 from lodfeat.sources.store.folder import Folder
 from lodfeat.sources.store.inputs import Piece, digest
 from lodfeat.sources.store.manifest import BUILDING, sealed, unsealed
@@ -35,11 +34,12 @@ FIRST = ("first_node", "first_predicate", "first_other")
 PREDICATES = {"predicate": pl.String, "triples": pl.Int64, "links": pl.Int64}
 CLASSES = {"class": pl.String, "instances": pl.Int64}
 COUNTS = {"predicates": PREDICATES, "classes": CLASSES}
-# What is alive at the peak of a merge, for each triple and each byte of its text.
-MERGE_BYTES_PER_ROW, MERGE_COPIES = 90, 1.5
+# What is alive at the peak of sorting and writing, for each triple and each byte of its terms.
+BYTES_PER_TRIPLE, TERM_COPIES = 90, 5
 
 Key = tuple[str, ...]  # a triple, with its terms in the order that they are sorted by
 Receipt = dict[str, Any]
+Amount = TypeVar("Amount", int, pl.Series)
 
 
 def make_runs(piece: Piece, folder: Folder, memory: int) -> Receipt:
@@ -62,7 +62,7 @@ def make_runs(piece: Piece, folder: Folder, memory: int) -> Receipt:
     held = 0
     for chunk, place in piece.chunks(receipt["place"], receipt["prefixes"]):
         chunks.append(chunk)
-        if (held := held + peak_bytes(chunk)) > memory:
+        if (held := held + sorting_bytes(len(chunk[1]), chunk[0].nbytes)) > memory:
             held = 0
             flush()
             if place:
@@ -112,7 +112,11 @@ def cut_ranges(runs: pl.DataFrame, order: str, memory: float) -> Iterator[Range]
 
 
 def merge_bytes(groups: pl.DataFrame) -> pl.Series:
-    return MERGE_BYTES_PER_ROW * groups["rows"] + MERGE_COPIES * groups["bytes"]
+    return sorting_bytes(groups["rows"], groups["bytes"])
+
+
+def sorting_bytes(triples: Amount, term_bytes: Amount) -> Amount:
+    return BYTES_PER_TRIPLE * triples + TERM_COPIES * term_bytes
 
 
 def merge_range(span: Range, folder: Folder) -> Receipt:
