@@ -30,9 +30,9 @@ from lodfeat.workers import Workers, workers
 if TYPE_CHECKING:
     from lodfeat.features.base import Propositionalizer
 
-# Backwards, a few steps reach nearly all of a graph. `AutoFeatures` passes over the hubs, but
-# only once they are fetched.
-MOST_FETCHED_WHOLE = 10_000_000
+# Backwards, a few steps reach nearly all of a graph. `AutoFeatures` passes over the hubs, but it
+# has to see them first. So it loads a store of up to this many triples.
+MOST_LOADED = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +156,17 @@ def _fit_whole(X: Any, y: Any, features: "Propositionalizer") -> Fitted:
     """Fetch the neighbourhood, and fit on it as on a file."""
     local, reach = _as_on_a_file(features)
     around = _around(features, X)
-    graph = around.within(reach)
-    if y is not None and (reach.min_support > 2 or reach.then):  # Leaks are sought further.
-        around.through(lambda graph: find_leaks(replace(local, graph=graph)._job(X, y)))
-        graph = around.graph()
+    if (
+        method_of(local) == "auto"
+        and reach.direction != "out"
+        and features.graph.size <= MOST_LOADED
+    ):
+        graph = features.graph.limited(around.memory).to_graph()
+    else:
+        graph = around.within(reach)
+        if y is not None and (reach.min_support > 2 or reach.then):  # Leaks are sought further.
+            around.through(lambda graph: find_leaks(replace(local, graph=graph)._job(X, y)))
+            graph = around.graph()
     table = (local := replace(local, graph=graph))._fit(X, y)
     columns, walked = local.columns_, local.context_.graph
     _ = columns.names  # They need the labels of all the parts' terms.
@@ -172,9 +179,9 @@ def _as_on_a_file(features: "Propositionalizer") -> tuple["Propositionalizer", R
     local = replace(features, graph=features.graph.assemble())
     if method_of(local) != "auto":
         return local, local._reach()
-    if local.get_params()["direction"] is None and features.graph.size > MOST_FETCHED_WHOLE:
+    if local.get_params()["direction"] is None and features.graph.size > MOST_LOADED:
         warnings.warn(
-            f"The store has more than {MOST_FETCHED_WHOLE:,} triples, so predicates are followed "
+            f"The store has more than {MOST_LOADED:,} triples, so predicates are followed "
             "only forwards. State a direction (--direction) to choose.",
             LodfeatWarning,
             stacklevel=2,

@@ -79,6 +79,10 @@ def file_size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
+def loading_bytes(triples: int, term_bytes: int) -> int:
+    return BYTES_PER_TRIPLE * triples + TERM_COPIES * term_bytes
+
+
 @dataclass
 class _Forecast:
     """The memory that some files will need, going by what their start has needed."""
@@ -92,7 +96,7 @@ class _Forecast:
         self.size = sum(map(file_size, self.files))
 
     def add(self, chunk: Chunk) -> None:
-        self.need += TERM_COPIES * chunk[0].nbytes + BYTES_PER_TRIPLE * len(chunk[1])
+        self.need += loading_bytes(len(chunk[1]), chunk[0].nbytes)
 
     def check(self, position: int) -> None:
         need = self.need * self.size / max(self.done + position, 1)

@@ -144,17 +144,20 @@ def test_batches_keep_the_index_and_survive_saving(town, town_store, people, tmp
 
 
 def test_a_large_store_is_followed_forwards(town, town_store, people, monkeypatch):
-    monkeypatch.setattr(batches, "MOST_FETCHED_WHOLE", 100)
+    monkeypatch.setattr(batches, "MOST_LOADED", 100)
     with pytest.warns(LodfeatWarning, match="only forwards"):
         table = lodfeat.AutoFeatures(lodfeat.load(town_store)).fit_transform(people)
     np.testing.assert_array_equal(
         table, lodfeat.AutoFeatures(town, direction="out").fit_transform(people)
     )
+    assert_same(lodfeat.AutoFeatures, town, lodfeat.load(town_store), people, direction="both")
 
 
 def test_a_fetch_past_the_budget_is_refused(town_store, people):
     with pytest.raises(LodfeatError, match=r"memory budget of 50.0 kB.*--exclude http"):
         BinaryVector(lodfeat.load(town_store), memory="50kB").fit(people)
+    with pytest.raises(LodfeatError, match=r"All of the store .* \(--direction out\)"):
+        lodfeat.AutoFeatures(lodfeat.load(town_store), memory="50kB").fit(people)
     with pytest.raises(LodfeatError, match="cannot be fitted in batches"):
         lodfeat.Aggregates(lodfeat.load(town_store, batch_size=9), memory="50kB").fit(people)
 

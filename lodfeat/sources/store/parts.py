@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lodfeat.graph.arrays import Array, changes, pack, run_bounds, sort_keys
+from lodfeat.graph.builder import Chunk
 from lodfeat.graph.graph import TRIPLE
 from lodfeat.sources.store.folder import Folder
 
@@ -141,6 +142,17 @@ def read_groups(folder: Folder, groups: pl.DataFrame, order: str) -> Iterator[pa
             yield file.read_row_groups(some["group"].to_list(), use_threads=False)
         except (pa.ArrowException, OSError) as error:
             raise folder.damaged(name, f"cannot be decoded ({error})") from error
+
+
+def as_chunk(triples: pa.RecordBatch) -> Chunk:
+    """A chunk whose terms may repeat, since joining chunks finds those anyway."""
+    terms, places, first = [], [], 0
+    for column in triples.columns:
+        is_coded = pa.types.is_dictionary(column.type)
+        terms.append(column.dictionary if is_coded else column)
+        places.append(first + (column.indices.to_numpy() if is_coded else np.arange(len(column))))
+        first += len(terms[-1])
+    return pa.concat_arrays(terms).cast(pa.large_string()), np.stack(places, 1, dtype=np.int32)
 
 
 def is_intact(folder: Folder, groups: pl.DataFrame) -> bool:

@@ -23,6 +23,7 @@ from lodfeat.sources.store.parts import (
     BY_SUBJECT,
     INDEX,
     ORDERS,
+    as_chunk,
     by_part,
     in_order,
     is_intact,
@@ -125,7 +126,7 @@ def merge_range(span: Range, folder: Folder) -> Receipt:
     if receipt := _receipt(folder, name):
         return receipt
     chunks = [
-        _as_chunk(some)
+        as_chunk(some)
         for groups in span.groups.partition_by("part")
         for table in read_groups(folder, groups, span.order)
         for some in _within(table, span).to_batches()
@@ -162,17 +163,6 @@ def _within(table: pa.Table, span: Range) -> pa.Table:
         return bisect_left(rows, key, key=lambda row: tuple(c[row].as_py() for c in columns))
 
     return table[span.low and place(span.low) : span.high and place(span.high)]
-
-
-def _as_chunk(triples: pa.RecordBatch) -> Chunk:
-    """A chunk whose terms may repeat, since joining chunks finds those anyway."""
-    terms, places, first = [], [], 0
-    for column in triples.columns:
-        is_coded = pa.types.is_dictionary(column.type)
-        terms.append(column.dictionary if is_coded else column)
-        places.append(first + (column.indices.to_numpy() if is_coded else np.arange(len(column))))
-        first += len(terms[-1])
-    return pa.concat_arrays(terms).cast(pa.large_string()), np.stack(places, 1, dtype=np.int32)
 
 
 def _counts(terms: pl.Series, triples: Array) -> Receipt:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 from numbers import Integral
@@ -16,13 +16,22 @@ import pyarrow as pa
 from lodfeat.errors import LodfeatError, counted
 from lodfeat.files import PathLike
 from lodfeat.graph import terms
-from lodfeat.graph.graph import TRIPLE
+from lodfeat.graph.builder import build_graph
+from lodfeat.graph.graph import TRIPLE, Graph
 from lodfeat.graph.prefixes import shorten
-from lodfeat.graph.source import Gathering, Selection, Source
+from lodfeat.graph.source import Gathering, Selection, Source, is_among
 from lodfeat.memory import budget, size_text
+from lodfeat.sources.rdf import loading_bytes
 from lodfeat.sources.store.folder import Folder
 from lodfeat.sources.store.manifest import read_manifest, read_table
-from lodfeat.sources.store.parts import BY_OBJECT, BY_SUBJECT, ORDERS, by_part, read_groups
+from lodfeat.sources.store.parts import (
+    BY_OBJECT,
+    BY_SUBJECT,
+    ORDERS,
+    as_chunk,
+    by_part,
+    read_groups,
+)
 from lodfeat.workers import core_count
 
 BATCH_SIZE = 10_000
@@ -92,6 +101,25 @@ class Store(Source):
     def listed(self, name: str) -> pl.DataFrame:
         """The "predicates" or the "classes" with their counts, or the "index"."""
         return _table(_Version(self.folder.url, self._checksums[name], self.folder), name)
+
+    def to_graph(self) -> Graph:
+        """All of the store in memory, if it fits."""
+        index, memory = self._index(BY_SUBJECT), budget(self._memory)
+        if (need := loading_bytes(self.size, int(index["bytes"].sum()))) > memory:
+            raise LodfeatError(
+                f"All of the store {self.folder} needs {size_text(need)}, and the memory budget "
+                f"is {size_text(memory)}. Follow predicates only forwards (--direction out), or "
+                "raise memory (--memory)."
+            )
+        chunks = [
+            as_chunk(some)
+            for groups in by_part(index, index["group"] >= 0)
+            for table in read_groups(self.folder, groups, BY_SUBJECT)
+            for some in table.to_batches()
+        ]
+        graph = build_graph(chunks, self.prefixes)
+        named = pl.Series(graph.predicates, dtype=pl.String)
+        return replace(graph, hidden=frozenset(named.filter(is_among(named, self.hidden))))
 
     def census(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The classes and the predicates by name, the largest first."""
