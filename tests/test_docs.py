@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from docs import reference
 from lodfeat.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
@@ -44,6 +45,10 @@ def test_page(page, scratch):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_script(script, scratch):
     run(sys.executable, script)
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run: make reference"
 
 
 def test_links_lead_somewhere():

@@ -129,8 +129,9 @@ class Graph(Shown):
     ) -> "tuple[Graph, pd.DataFrame, pd.Series | None]":
         """A task: a view without the label, the entities, and their labels.
 
-        `of` and `label` are a table and a column, or a class and a predicate. For `cutoff` and
-        the options that predict in time, see `lodfeat.graph.targets.target`.
+        `of` and `label` are a table and a column, or a class and a predicate. The options are
+        `cutoff`, a date column or one time for all; `cutoff_every` and `horizon`, such as "30d",
+        which predict in time; and `among`, some of the table's rows.
         """
         from lodfeat.graph.targets import target
 
