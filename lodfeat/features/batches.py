@@ -15,7 +15,7 @@ from scipy.sparse import issparse, vstack
 from lodfeat.errors import LodfeatError, LodfeatWarning
 from lodfeat.features.columns import Columns
 from lodfeat.features.job import Reach
-from lodfeat.features.leaks import Leak, _labelled, find_leaks, without_leaks
+from lodfeat.features.leaks import Leak, find_leaks, labelled_rows, without_leaks
 from lodfeat.features.methods import method_of
 from lodfeat.features.neighbourhood import Neighbourhood
 from lodfeat.features.nominal import with_common_types
@@ -199,7 +199,7 @@ def _survey(X: Any, y: Any, features: "Propositionalizer") -> tuple[Entities, li
         return job.entities, []
     # The search for leaks takes a sample of many entities, so only that is fetched.
     numbered = Entities(job.entities.nodes, cutoffs=np.arange(len(job.entities)))
-    rows = _labelled(numbered, y)[0].cutoffs
+    rows = labelled_rows(numbered, y)[0].cutoffs
     assert rows is not None
     if not len(rows):
         return job.entities, []

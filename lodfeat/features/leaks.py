@@ -62,7 +62,7 @@ def without_leaks(job: Job, keep: bool) -> tuple[Job, list[Leak]]:
 
 
 def find_leaks(job: Job) -> list[Leak]:
-    entities, labels, classes = _labelled(job.entities, job.labels)
+    entities, labels, classes = labelled_rows(job.entities, job.labels)
     if len(classes) < 2:
         return []
     allowed = job.allowed_steps() | np.repeat(job.graph.visible, 2) * (job.reach.then is not None)
@@ -94,7 +94,7 @@ def find_leaks(job: Job) -> list[Leak]:
     ]
 
 
-def _labelled(entities: Entities, labels: Any) -> tuple[Entities, Array, Array]:
+def labelled_rows(entities: Entities, labels: Any) -> tuple[Entities, Array, Array]:
     """One labelled row of each entity, as its rows are not independent; codes; classes."""
     labels = np.asarray(labels)
     rows = np.flatnonzero(pd.notna(labels) & (entities.nodes >= 0))

@@ -330,8 +330,9 @@ class PathColumns(Columns):
         low, high = np.zeros((2, len(path)))
         for side, key, open_end in ((low, "low", -np.inf), (high, "high", np.inf)):
             side[kinds != Kind.TERM] = np.nan_to_num(np.array(document[key], float), nan=open_end)
+        # Each setting takes the type of its default.
         reading = Reading(
-            **document["reading"] | {"hierarchy": tuple(document["reading"]["hierarchy"])}
+            **{key: type(getattr(Reading, key))(v) for key, v in document["reading"].items()}
         )
         if reading.weighting not in WEIGHTINGS or (np.diff(path) < 0).any():
             raise ValueError("the weighting is unknown, or the columns are out of order")

@@ -77,10 +77,11 @@ def features_from_document(document: dict[str, Any], graph: Any) -> Propositiona
     graph = replace(graph, hidden=graph.hidden | set(document["hidden"]))
     features = make_transformer(document["method"], graph, **document["options"])
     columns = features.columns_ = load_columns(document["columns"])
+    cutoff = document["cutoff"]
     fitted = replace(
         graph,
         table=document["table"],
-        cutoff=document["cutoff"],
+        cutoff=cutoff if isinstance(cutoff, str | None) else float(cutoff),
         time_columns=document["time_columns"],
     )
     view = fitted_view(graph, fitted, columns)

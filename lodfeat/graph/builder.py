@@ -26,7 +26,7 @@ def encode(triples: pl.DataFrame) -> Chunk:
 
 def build_graph(chunks: Sequence[Chunk], prefixes: Mapping[str, str] | None = None) -> Graph:
     """Join chunks. Terms are numbered in sorted order, so the order of triples leaves no trace."""
-    terms, triples = _sorted_terms(chunks)
+    terms, triples = sorted_terms(chunks)
     first_iri, first_blank = (int(terms.search_sorted(mark, "left")) for mark in "<_")
     subjects, objects = triples[:, 0], triples[:, 2]
     used, predicates = factorize(triples[:, 1])
@@ -46,7 +46,7 @@ def build_graph(chunks: Sequence[Chunk], prefixes: Mapping[str, str] | None = No
     return Graph(nodes, iris, links, attributes, dict(prefixes or {}))
 
 
-def _sorted_terms(chunks: Sequence[Chunk]) -> tuple[pl.Series, Array]:
+def sorted_terms(chunks: Sequence[Chunk]) -> tuple[pl.Series, Array]:
     chunks = [chunk for chunk in chunks if len(chunk[1])]
     if not chunks:
         return pl.Series(dtype=pl.String), np.empty((0, 3), np.int32)

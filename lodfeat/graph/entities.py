@@ -13,7 +13,7 @@ from lodfeat.graph.arrays import Array, factorize
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.nodes import TermNodes
 from lodfeat.graph.prefixes import NETWORKX, expand, networkx_iri
-from lodfeat.graph.times import read_cutoffs
+from lodfeat.graph.times import check_time_columns, read_cutoffs
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,8 @@ def view_cutoffs(graph: Graph, nodes: Array) -> Array:
     if not isinstance(graph.cutoff, str):
         return np.full(len(nodes), graph.cutoff)
     assert graph.rows and graph.table
-    cutoffs = np.where(nodes < 0, 0, graph.times({graph.table: graph.cutoff})[nodes])
+    stated = check_time_columns(graph.rows, {graph.table: graph.cutoff})
+    cutoffs = np.where(nodes < 0, 0, graph.times(stated)[nodes])
     if len(undated := np.flatnonzero(np.isinf(cutoffs))):
         key = graph.rows.keys(graph.rows.table(graph.table))[
             int(nodes[undated[0]]) - graph.rows.first[graph.table]

@@ -22,10 +22,10 @@ def model_summary(model: Any) -> str:
     if scores:
         main, other = ("accuracy", "roc_auc") if "accuracy" in scores else ("rmse", "r2")
         guess = "the commonest class" if main == "accuracy" else "the mean"
-        both = (f"{HEADINGS.get(name, name)} {_score(scores, name)}" for name in (main, other))
-        lines.append(f"On unseen rows ({_split(scores)}): {', '.join(both)}.")
+        both = (f"{HEADINGS.get(name, name)} {score_text(scores, name)}" for name in (main, other))
+        lines.append(f"On unseen rows ({split_text(scores)}): {', '.join(both)}.")
         lines.append(
-            f"Always guessing {guess}: {HEADINGS.get(main, main)} {_number(scores['baseline'])}."
+            f"Always guessing {guess}: {HEADINGS.get(main, main)} {number_text(scores['baseline'])}."
         )
     if left_out := features.left_out():
         lines.append(printable(f"Left out of every path: {listing(left_out, 12)}."))
@@ -43,15 +43,15 @@ def scores_table(scores: pd.DataFrame, tests: pd.DataFrame) -> str:
     rows = scores.to_dict("records")
     cells = [
         [
-            *(row["method"], row["learner"], _score(row, main), _number(row["baseline"])),
-            *(_number(row[name]) for name in others),
+            *(row["method"], row["learner"], score_text(row, main), number_text(row["baseline"])),
+            *(number_text(row[name]) for name in others),
             *(round(row["features"]), round(row["size"], 0), f"{row['seconds']:.1f}"),
         ]
         for row in rows
     ]
     names = ["method", "learner", main, "baseline", *others, "features", "size", "seconds"]
     lines = [text_table([HEADINGS.get(name, name) for name in names], cells), ""]
-    lines.append(f"Scored on unseen rows ({_split(rows[0])}).")
+    lines.append(f"Scored on unseen rows ({split_text(rows[0])}).")
     if "positive" in scores:
         lines[-1] += (
             f' Precision, recall, F1 and PR AUC are of "{printable(str(rows[0]["positive"]))}".'
@@ -97,7 +97,7 @@ def write_frame(path: PathLike, frame: pd.DataFrame) -> None:
         return table.write_parquet(scratch)
 
 
-def _split(scores: dict[str, Any]) -> str:
+def split_text(scores: dict[str, Any]) -> str:
     folds = scores["folds"]
     ways = {
         "k-fold": f"{folds}-fold cross-validation",
@@ -107,12 +107,12 @@ def _split(scores: dict[str, Any]) -> str:
     return ways.get(scores["split"], scores["split"])
 
 
-def _score(scores: dict[str, Any], name: str) -> str:
+def score_text(scores: dict[str, Any], name: str) -> str:
     spread = scores[f"{name}_std"]
-    return _number(scores[name]) + ("" if pd.isna(spread) else f" ± {_number(spread)}")
+    return number_text(scores[name]) + ("" if pd.isna(spread) else f" ± {number_text(spread)}")
 
 
-def _number(value: float) -> str:
+def number_text(value: float) -> str:
     if pd.isna(value):
         return "n/a"
     return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1000 else f"{value:.4g}"

@@ -42,6 +42,7 @@ CHUNK_TRIPLES = 32_768
 CHUNK_BYTES = 4_000_000  # Long literals make chunks shorter.
 # What loading and indexing need at their peak: copies of the chunks' terms, and bytes a triple.
 TERM_COPIES, BYTES_PER_TRIPLE = 4, 170
+DEEPEST_JSON = 200  # Some thousands of levels would overflow the parser's stack.
 SMALL = 100_000_000  # A file that needs fewer bytes than this is read under any budget.
 
 
@@ -165,7 +166,8 @@ def _parsing(
 ) -> Iterator[Iterator[Any]]:
     syntax, base = syntax_of(path, format), base or path.resolve().as_uri()
     try:
-        reader = _WellFormed if syntax == RdfFormat.RDF_XML else None
+        readers = {RdfFormat.RDF_XML: _WellFormed, RdfFormat.JSON_LD: _shallow}
+        reader = readers.get(syntax)
         triples = parser = _parser(stream, syntax, base, reader, keep_labels)
         if syntax.supports_datasets:
             triples = map(attrgetter("triple"), parser)
@@ -206,6 +208,16 @@ class _WellFormed:
             self.ended = size > 0 and not data
             self.checker.Parse(data, self.ended)
         return data
+
+
+def _shallow(stream: Any) -> bytes:
+    """JSON that is not nested too deep. The parser holds a JSON-LD document whole anyway."""
+    text = stream.read()
+    marks = np.frombuffer(re.sub(rb'"(?:[^"\\]++|\\.)*+"?|[^"[\]{}]+', b"", text), np.uint8)
+    depths = np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1))
+    if depths.max(initial=0) > DEEPEST_JSON:
+        raise ValueError(f"it is nested more than {DEEPEST_JSON} levels deep. Flatten it")
+    return text
 
 
 def _syntax_error(

@@ -140,6 +140,7 @@ def test_an_empty_file_is_an_empty_graph(load):
         ("g.rdf", XML + "<e:A/>\n<e:A/>", "g.rdf, line 3"),
         ("g.rdf", XML + "<e:A/>\n<rdf:li/>\n\n</rdf:RDF>", "g.rdf, line 3"),
         ("g.jsonld", '{"@context": "context.jsonld", "@id": "a"}', "fetches nothing"),
+        pytest.param("g.jsonld", '{"e:p":' * 9999 + "1" + "}" * 9999, "200 levels", id="deep"),
         ("g.n3", "{ <a> <b> <c> } <d> <e> .", "g.n3 cannot be read"),
         ("g.ttl.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\0\x01", "cut short"),
         ("g.ttl.bz2", b"plain", "g.ttl.bz2"),
@@ -149,6 +150,12 @@ def test_an_empty_file_is_an_empty_graph(load):
 def test_a_bad_file_is_named_with_its_line(load, name, data, message):
     with pytest.raises(LodfeatError, match=message):
         load(name, data)
+
+
+def test_brackets_in_json_text_are_no_nesting(load):
+    text = '\\"' + "[{" * 300
+    (triple,) = load("g.jsonld", f'{{"@id": "e:a", "e:p": "{text}"}}').to_rdflib()
+    assert str(triple[2]) == text[1:]
 
 
 def test_a_networkx_graph():

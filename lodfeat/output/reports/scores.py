@@ -11,7 +11,7 @@ from lodfeat.errors import LodfeatError
 from lodfeat.learn.metrics import OF_CLASSES, OF_NUMBERS, significance
 from lodfeat.output.reports.figures import ROW, categories, figure
 from lodfeat.output.reports.pages import COLOURS
-from lodfeat.output.scores import HEADINGS, _number, _score, _split
+from lodfeat.output.scores import HEADINGS, number_text, score_text, split_text
 
 KIND = "scores"
 MOST_FOLDS = 50  # More dots than this, as with leave-one-out, show nothing.
@@ -48,16 +48,16 @@ class Scored:
 
     @property
     def split(self) -> str:
-        return _split(self.row)
+        return split_text(self.row)
 
     def heading(self, metric: str | None = None) -> str:
         return HEADINGS.get(metric or self.metrics[0], metric or self.metrics[0])
 
     def text(self, metric: str | None = None) -> str:
-        return _number(self.row[metric] if metric else self.value)
+        return number_text(self.row[metric] if metric else self.value)
 
     def with_spread(self) -> str:
-        return _score(self.row, self.metrics[0])
+        return score_text(self.row, self.metrics[0])
 
 
 def page(scores: pd.DataFrame) -> dict[str, Any]:

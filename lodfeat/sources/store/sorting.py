@@ -14,7 +14,7 @@ import polars as pl
 import pyarrow as pa
 
 from lodfeat.graph.arrays import Array
-from lodfeat.graph.builder import Chunk, _sorted_terms
+from lodfeat.graph.builder import Chunk, sorted_terms
 from lodfeat.graph.terms import TYPE
 from lodfeat.sources.store.folder import Folder
 from lodfeat.sources.store.inputs import Piece, digest
@@ -52,7 +52,7 @@ def make_runs(piece: Piece, folder: Folder, memory: int) -> Receipt:
     chunks: list[Chunk] = []
 
     def flush() -> None:
-        terms, triples = _sorted_terms(chunks)
+        terms, triples = sorted_terms(chunks)
         chunks.clear()
         # No two attempts write the same file: they may label a blank node differently.
         run = f"{name}.{uuid.uuid4().hex[:8]}"
@@ -132,7 +132,7 @@ def merge_range(span: Range, folder: Folder) -> Receipt:
         for some in _within(table, span).to_batches()
         if len(some)
     ]
-    terms, triples = _sorted_terms(chunks)
+    terms, triples = sorted_terms(chunks)
     chunks.clear()
     triples = in_order(terms, triples, span.order)
     receipt = {"index": write_part(folder, span.name, terms, triples, span.order).rows()}
