@@ -24,9 +24,8 @@ def model_summary(model: Any) -> str:
         guess = "the commonest class" if main == "accuracy" else "the mean"
         both = (f"{HEADINGS.get(name, name)} {score_text(scores, name)}" for name in (main, other))
         lines.append(f"On unseen rows ({split_text(scores)}): {', '.join(both)}.")
-        lines.append(
-            f"Always guessing {guess}: {HEADINGS.get(main, main)} {number_text(scores['baseline'])}."
-        )
+        baseline = number_text(scores["baseline"])
+        lines.append(f"Always guessing {guess}: {HEADINGS.get(main, main)} {baseline}.")
     if left_out := features.left_out():
         lines.append(printable(f"Left out of every path: {listing(left_out, 12)}."))
     if features.timeless_:
