@@ -7,15 +7,13 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import compress, count, islice
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
@@ -23,8 +21,9 @@ from pyoxigraph import RdfFormat
 
 from lodfeat.errors import LodfeatError, listing
 from lodfeat.files import PathLike, format_suffix, reading
-from lodfeat.graph.builder import Chunk, build_graph, encode
-from lodfeat.graph.graph import TRIPLE, Graph
+from lodfeat.graph.arrays import Array
+from lodfeat.graph.builder import Chunk, build_graph
+from lodfeat.graph.graph import Graph
 from lodfeat.memory import budget, size_text
 from lodfeat.progress import task
 
@@ -65,10 +64,10 @@ def read_rdf(
     with ThreadPoolExecutor(1) as coder:  # codes one chunk while the next is parsed
         for path in files:
             with reading(path) as stream, task(f"Reading {path.name}", file_size(path)) as report:
-                for triples, lines in parse(stream, path, format, base, prefixes):
+                for lines in parse(stream, path, format, base, prefixes):
                     if len(chunks) > 2:
                         forecast.add(chunks[-2].result())  # Do not let text pile up.
-                    chunks.append(coder.submit(encode_lines, triples, lines))
+                    chunks.append(coder.submit(encode_lines, lines, path))
                     with suppress(OSError):  # A pipe has no position.
                         report(completed=(done := os.lseek(stream.fileno(), 0, os.SEEK_CUR)))
                         forecast.check(done)
@@ -128,30 +127,26 @@ def parse(
     base: str | None,
     prefixes: dict[str, str],
     keep_labels: bool = False,
-) -> Iterator[tuple[list[Any], bytes]]:
-    """Chunks of triples, each with its N-Triples. The file's prefixes are added to `prefixes`.
+) -> Iterator[bytes]:
+    """Chunks of canonical N-Triples. The file's prefixes are added to `prefixes`.
 
     Blank nodes get labels that no other file has, unless `keep_labels`.
     """
     with _parsing(stream, path, format, base, prefixes, keep_labels) as triples:
         size = min(1024, CHUNK_TRIPLES)
-        while chunk := list(islice(triples, size)):
-            lines = pyoxigraph.serialize(chunk, format=RdfFormat.N_TRIPLES) or b""
-            size = min(CHUNK_BYTES * len(chunk) // len(lines) + 1, CHUNK_TRIPLES)
-            yield chunk, lines
+        # Each triple is dropped once it is written. Keeping them would double the time.
+        while lines := pyoxigraph.serialize(islice(triples, size), format=RdfFormat.N_TRIPLES):
+            size = min(CHUNK_BYTES * size // len(lines) + 1, CHUNK_TRIPLES)
+            yield lines
 
 
 def encode_block(
     block: bytes, offset: int, path: Path, format: str | None, base: str | None
 ) -> Chunk:
     """The whole lines that lie at an offset in a file. Blank nodes keep their labels."""
-    parsing = partial(_parsing, block, path, format, base, {}, True, offset)
-    with parsing() as triples:
-        # Keeping the triples would double the time, and the lines can nearly always be cut.
-        counted = compress(triples, counter := count(1))
-        lines = pyoxigraph.serialize(counted, format=RdfFormat.N_TRIPLES) or b""
-    with parsing() as triples:
-        return _cut(lines, next(counter) - 1) or _spelled(triples)
+    with _parsing(block, path, format, base, {}, True, offset) as triples:
+        lines = pyoxigraph.serialize(triples, format=RdfFormat.N_TRIPLES)
+    return encode_lines(lines or b"", path)
 
 
 @contextmanager
@@ -268,28 +263,31 @@ def _failing_line(path: Path, syntax: RdfFormat, base: str) -> int:
     return lines
 
 
-def encode_lines(triples: list[Any], lines: bytes) -> Chunk:
-    return _cut(lines, len(triples)) or _spelled(triples)
+def encode_lines(lines: bytes, path: Path) -> Chunk:
+    """Cut canonical N-Triples into terms where they lie, making no string for any of them.
 
-
-def _spelled(triples: Iterable[Any]) -> Chunk:
-    spelled = [(str(t.subject), str(t.predicate), str(t.object)) for t in triples]
-    return encode(pl.DataFrame(spelled, schema=TRIPLE, orient="row"))
-
-
-def _cut(lines: bytes, triples: int) -> Chunk | None:
-    """Cut canonical N-Triples into terms where they lie, making no string for any of them."""
-    if not triples:
-        return None
+    An invalid IRI may hold spaces and line breaks, so a cut needs the right marks on both sides.
+    """
     text = np.frombuffer(lines, np.uint8)
-    ends = np.flatnonzero(text == ord("\n")) + 1
-    starts = np.append(0, ends[:-1])
-    spaces = np.append(np.flatnonzero(text == ord(" ")), len(text) - 1)
-    first = np.searchsorted(spaces, starts)
-    predicates, objects = (spaces.take(first + skip, mode="clip") + 1 for skip in (0, 1))
-    closed = (text[predicates - 2] == ord(">")) | (text[starts] == ord("_"))
-    if len(ends) != triples or not (closed & (text[objects - 2] == ord(">"))).all():
-        return None  # An invalid IRI holds a space or a line break.
+    breaks = np.flatnonzero(text == ord("\n"))
+    ends = breaks[(text[breaks - 1] == ord(".")) & (text[breaks - 2] == ord(" "))] + 1
+    starts = np.append(0, ends)[:-1]
+    after_space = np.flatnonzero(text == ord(" ")) + 1
+    openings = after_space[np.isin(text[after_space], list(b'<"_'))]
+    after_iri = openings[text[openings - 2] == ord(">")]
+
+    def first(places: Array, after: Array) -> Array:
+        return np.append(places, len(text))[np.searchsorted(places, after, "right")]
+
+    predicates = first(after_iri, starts)
+    blank = text[starts] == ord("_")
+    predicates[blank] = first(openings, starts[blank])
+    objects = first(after_iri, predicates)
+    if len(unclear := np.flatnonzero(objects >= ends)):
+        near = lines[starts[unclear[0]] : ends[unclear[0]]].decode()[:80]
+        raise LodfeatError(
+            f"{path}: an IRI holds a full stop and a line break, near {near!r}. Mend that IRI."
+        )
     # Four pieces a line: each term with the space after it, then the full stop, masked as null.
     cuts = np.append(np.stack([starts, predicates, objects, ends - 2], axis=1), len(text))
     buffers = (pa.py_buffer(part) for part in (cuts, lines, b"\x77" * len(ends)))

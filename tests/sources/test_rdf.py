@@ -1,4 +1,5 @@
 import codecs
+import json
 import tarfile
 
 import networkx as nx
@@ -122,6 +123,16 @@ def test_invalid_iris_and_ill_typed_literals_are_kept(load, tmp_path):
     assert lodfeat.load(tmp_path / "again.nt").triples().equals(graph.triples())
 
 
+@pytest.mark.parametrize("odd", ["a b", "p < 1", "p > 1", 'a "b"', "a _b", "a\nb", "a.\nb", "a>"])
+def test_an_invalid_iri_is_kept_in_every_place(load, odd):
+    iri = f"urn:{odd}"
+    triples = [{"@id": iri, iri: {"@id": iri}}, {"@id": "_:b", iri: f"{odd} .\n"}]
+    graph = load("g.jsonld", json.dumps(triples))
+    named, blank = sorted(graph.triples().rows())
+    assert named == (f"<{iri}>",) * 3
+    assert blank[1:] == (f"<{iri}>", json.dumps(f"{odd} .\n"))
+
+
 def test_relative_iris(load, tmp_path):
     assert load("g.ttl", "<#a> <p> 1 .").triples()["subject"][0] == f"<{tmp_path.as_uri()}/g.ttl#a>"
     assert load("g.ttl", "<#a> <p> 1 .", base="http://e/").predicates == ["http://e/p"]
@@ -141,6 +152,7 @@ def test_an_empty_file_is_an_empty_graph(load):
         ("g.rdf", XML + "<e:A/>\n<rdf:li/>\n\n</rdf:RDF>", "g.rdf, line 3"),
         ("g.jsonld", '{"@context": "context.jsonld", "@id": "a"}', "fetches nothing"),
         pytest.param("g.jsonld", '{"e:p":' * 9999 + "1" + "}" * 9999, "200 levels", id="deep"),
+        ("g.nt", r"<urn:a .\u000Ab> <urn:p> <urn:o> .", "an IRI holds a full stop"),
         ("g.n3", "{ <a> <b> <c> } <d> <e> .", "g.n3 cannot be read"),
         ("g.ttl.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\0\x01", "cut short"),
         ("g.ttl.bz2", b"plain", "g.ttl.bz2"),

@@ -62,8 +62,8 @@ class FilePiece:
         how = self.path, self.format, self.base
         with reading(self.path) as stream:
             if not self.stamp or rdf.syntax_of(self.path, self.format) not in rdf.LINE_FORMATS:
-                for triples, lines in rdf.parse(stream, *how, prefixes, keep_labels=True):
-                    yield self._with_own_blanks(rdf.encode_lines(triples, lines)), 0
+                for lines in rdf.parse(stream, *how, prefixes, keep_labels=True):
+                    yield self._with_own_blanks(rdf.encode_lines(lines, self.path)), 0
                 return
             if place := place or self.start:
                 stream.seek(place - 1)
