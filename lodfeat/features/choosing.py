@@ -46,13 +46,23 @@ class Candidates:
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        parts = parts or [cls.of(np.empty(0, int), 0, np.empty(0, int))]
+        parts = [part for part in parts if len(part.path)]
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of(np.empty(0, int), 0, np.empty(0, int))
         return cls(
             *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
         )
 
     def __getitem__(self, some: Array) -> Self:
         return type(self)(*(getattr(self, f.name)[some] for f in fields(self)))
+
+    def best(self, end_count: int, most: int | None) -> Self:
+        """Those with the most support, in order of path and end."""
+        keys = pack(self.path, self.end, end_count)
+        if (most is None or len(keys) <= most) and not (keys[1:] < keys[:-1]).any():
+            return self
+        _, order = sort_keys(keys)
+        return self[order[most_supported(self.support[order], most)]]
 
 
 @dataclass(eq=False)
@@ -167,11 +177,11 @@ class Chooser:
         language: str,
         max_features: int | None,
     ) -> PathColumns:
-        """Fix the columns. The paths of `levels` are renumbered, in place, to match theirs."""
+        """Fix the columns. It empties `found`, and renumbers the paths of `levels` to match."""
         graph, grown = self.walk.graph, self.walk.paths
         chosen = Candidates.joined(found)
-        _, order = sort_keys(pack(chosen.path, chosen.end, self.walk.end_count))
-        chosen = chosen[order[most_supported(chosen.support[order], max_features)]]
+        found.clear()
+        chosen = chosen.best(self.walk.end_count, max_features)
 
         step_count = 2 * len(graph.predicates)
         is_node = grown.symbols >= step_count
@@ -195,7 +205,7 @@ class Chooser:
         ends, end_places = factorize(
             np.concatenate([chosen.end[is_term], table.nodes[is_node], *shown])
         )
-        term = np.full(len(is_term), -1)
+        term = np.full(len(is_term), -1, np.int32)
         term[is_term], table.nodes[is_node], _ = np.split(
             end_places, np.cumsum([is_term.sum(), is_node.sum()])
         )

@@ -41,7 +41,7 @@ def supports(matrix: csr_matrix, entities: Entities) -> Array:
 
 def spread(matrix: csr_matrix, rows: Array, height: int) -> csr_matrix:
     """A taller matrix that has the rows of `matrix` at the ascending places `rows`."""
-    sizes = np.zeros(height, np.int64)
+    sizes = np.zeros(height, np.int32)
     sizes[rows] = np.diff(matrix.indptr)
     return csr_matrix((matrix.data, matrix.indices, bounds_of(sizes)), (height, matrix.shape[1]))
 

@@ -1,9 +1,9 @@
 """Columns that each test or read the end of a path. They are arrays, as there may be millions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from lodfeat.features.naming import all_distinct, interval_names
 from lodfeat.features.paths import FixedPaths, PathTable
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Level, Walk, is_value
-from lodfeat.graph.arrays import Array, checked, distinct, pack
+from lodfeat.graph.arrays import Array, checked, distinct, pack, sort_keys
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.literals import DAY
@@ -55,17 +55,23 @@ class Reading:
 class Binding:
     """Columns in the numbers of one graph, where each is a range of the key (path, end)."""
 
-    paths: FixedPaths
+    find_paths: Callable[[], FixedPaths]
     width: int
     starts: Array
-    stops: Array
+    sizes: Array
     columns: Array
+
+    @cached_property
+    def paths(self) -> FixedPaths:
+        """The paths to follow. A fit has walked them already, and does not ask."""
+        return self.find_paths()
 
     def locate(self, level: Level) -> tuple[Array, Array]:
         """The states that belong to a column, and those columns."""
         keys = pack(level.paths, level.ends, self.width)
         places = np.searchsorted(self.starts, keys, "right") - 1
-        states = np.flatnonzero((places >= 0) & (keys < self.stops[places]))
+        keys -= self.starts[places] if len(self.starts) else 0
+        states = np.flatnonzero((places >= 0) & (keys < self.sizes[places]))
         return states, self.columns[places[states]]
 
 
@@ -184,8 +190,8 @@ class PathColumns(Columns):
         literals = graph.attributes(self.reading.literals).literals
         nodes, width = len(graph.nodes), len(graph.nodes) + len(literals)
         ends = self.vocabulary.ends(graph, self.reading.literals)
-        first = np.append(ends, -1)[self.term]
-        size = (first >= 0).astype(np.int64)
+        first = np.append(ends, -1).astype(np.int32)[self.term]
+        size = (first >= 0).astype(np.int32)
         for dates, kinds in ((False, (Kind.NUMBERS, Kind.NUMBER)), (True, (Kind.DATES, Kind.DATE))):
             some = np.flatnonzero((self.kinds == kinds[0]) | (self.kinds == kinds[1]))
             low, high = self.low[some], self.high[some]
@@ -200,12 +206,12 @@ class PathColumns(Columns):
             self.reading.nominal & (self.kinds >= Kind.NOMINAL)
         )
         first[any_end], size[any_end] = 0, width
-        columns = np.flatnonzero(size)
-        starts = pack(self.path[columns], first[columns], width)
-        order = np.argsort(starts, kind="stable")
-        starts, columns = starts[order], columns[order]
-        paths = self.paths.bind(graph, self.vocabulary.numbers(graph), ends)
-        return Binding(paths, width, starts, np.append(starts + size[columns], 0), columns)
+        columns = np.flatnonzero(size).astype(np.int32)
+        starts, order = sort_keys(pack(self.path[columns], first[columns], width))
+        columns = columns[order]
+        del first, order
+        paths = partial(self.paths.bind, graph, self.vocabulary.numbers(graph), ends)
+        return Binding(paths, width, starts, np.append(size[columns], np.int32(0)), columns)
 
     @cached_property
     def _numeric(self) -> Array:

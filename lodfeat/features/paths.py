@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from lodfeat.graph.arrays import Array, checked, factorize, lookup, pack
+from lodfeat.graph.arrays import Array, checked, factorize, lookup, pack, unpack
 from lodfeat.graph.graph import Graph
 
 
@@ -24,13 +24,14 @@ class GrowingPaths:
 
     def __init__(self, width: int) -> None:
         self.width = width
-        self.parents, self.symbols = np.array([-1]), np.array([-1])
+        self.parents, self.symbols = np.full((2, 1), -1, np.int32)
 
     def children(self, parents: Array, symbols: Array) -> Array:
         keys, places = factorize(pack(parents, symbols, self.width))
         places += len(self.parents)
-        self.parents = np.append(self.parents, keys // self.width)
-        self.symbols = np.append(self.symbols, keys % self.width)
+        parents, symbols = unpack(keys, self.width)
+        self.parents = np.append(self.parents, parents)
+        self.symbols = np.append(self.symbols, symbols)
         return places
 
 
@@ -106,6 +107,6 @@ class PathTable:
         while len(paths := paths[~used[paths]]):
             used[paths] = True
             paths = self.parents[paths]
-        places = np.where(used, np.cumsum(used) - 1, -1)
-        parents = np.append(-1, places[self.parents[used][1:]])
+        places = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+        parents = np.append(np.int32(-1), places[self.parents[used][1:]])
         return type(self)(parents, self.steps[used], self.nodes[used]), places

@@ -11,7 +11,7 @@ from lodfeat.errors import LodfeatError
 from lodfeat.features.matrices import grouping, merge, supports
 from lodfeat.features.paths import FixedPaths, GrowingPaths
 from lodfeat.features.vocabulary import Vocabulary
-from lodfeat.graph.arrays import Array, distinct, factorize, owners, pack, ranges
+from lodfeat.graph.arrays import Array, distinct, factorize, owners, pack, ranges, unpack
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.memory import size_text
@@ -109,7 +109,8 @@ class Walk:
 
         keys = np.repeat(pack(paths, 0, self.end_count), sizes)
         keys += (ends := self.adjacency.targets[ranges(starts, sizes)])
-        origins = np.repeat(origins, sizes)
+        origins, fanning_paths = np.repeat(origins.astype(np.int32), sizes), paths[sizes > 1]
+        del fans, paths, starts, sizes  # A level's peak memory is reached below.
         times = None
         if level.times is not None:
             instants, ranks = self.graph.timeline()
@@ -118,12 +119,13 @@ class Walk:
         keys, picker = grouping(keys, origins, len(level))
         if level.times is not None:
             keys, times = states[keys // len(instants)], keys % len(instants)
-        state_paths, ends = np.divmod(keys, self.end_count)
+        state_paths, ends = unpack(keys, self.end_count)
+        del keys, origins
 
         entries = np.minimum(picker @ np.diff(level.reach.indptr).astype(float), len(self.entities))
         self._spent += self._afford(state_paths, entries * BYTES_PER_ENTRY[self.counts])
         steps = self.paths.symbols[state_paths]
-        may_turn = self._may_turn(state_paths, steps, paths[sizes > 1])
+        may_turn = self._may_turn(state_paths, steps, fanning_paths)
         extended = Level(state_paths, ends, steps, may_turn, picker @ level.reach, picker, times)
         return extended if self.entities.cutoffs is None else self._before_cutoffs(extended)
 

@@ -16,6 +16,12 @@ def pack(major: Array, minor: Array | int, minor_size: int) -> Array:
     return keys
 
 
+def unpack(keys: Array, minor_size: int) -> tuple[Array, Array]:
+    """The pairs that `pack` made keys of. Each half is a place in an array, so it is small."""
+    major, minor = np.empty((2, len(keys)), np.int32)
+    return np.divmod(keys, minor_size, major, minor, casting="unsafe")
+
+
 def sort_keys(keys: Array) -> tuple[Array, Array]:
     """Non-negative keys in order, and the stable permutation that puts them so."""
     if not (keys[1:] < keys[:-1]).any():
