@@ -118,15 +118,13 @@ class ConditionSearch:
         weights = np.repeat(self.weights[rows], np.diff(cells.indptr))
         occurs = np.zeros(len(self.bin_column), dtype=bool)
         occurs[cells.data] = True
-        occurs[self.zero_bins[cells.indices]] = True
+        occurs[self.zero_bins[self.bin_column[occurs]]] = True
         # Columns that are all zero here are alike, so the first that is unused stands for them all.
         occurs[self.zero_bins[: n_used + 1]] = True
         bins = np.flatnonzero(occurs)
-        place = np.empty(len(occurs), dtype=np.intp)
-        place[bins] = np.arange(len(bins))
         border = cells.indptr[len(positive)]
         return bins, [
-            np.bincount(place[cells.data[part]], weights[part], len(bins)).astype(float)
+            np.bincount(cells.data[part], weights[part], len(occurs))[bins].astype(float)
             for part in (slice(border), slice(border, None))
         ]
 

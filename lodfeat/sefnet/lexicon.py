@@ -1,7 +1,7 @@
 """An index of an ontology's names, which finds those that are worded like a given text."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -54,7 +54,8 @@ class Lexicon:
         used = used.unique(maintain_order=True)
         used = used.with_columns(term=pl.lit(self.names["term"]).gather(name))
         joined = spelled.group_by("name").agg(word).with_columns(word.list.join(""))
-        self._joined = joined.sort("word", "name")
+        joined = joined.sort("word", "name")
+        self._joined, self._joined_names = joined["word"].to_list(), joined["name"].to_numpy()
 
         # Inverse document frequency, where a document is all the names of a term.
         users = np.bincount(used.unique(["term", "word"])["word"], minlength=len(self.vocabulary))
@@ -124,9 +125,8 @@ class Lexicon:
 
     def same(self, joined: str) -> np.ndarray:
         """The names that differ from a text in spacing and endings alone."""
-        start = self._joined["word"].search_sorted(joined, "left")
-        stop = self._joined["word"].search_sorted(joined, "right")
-        return self._joined["name"][start:stop].to_numpy()
+        start, stop = bisect_left(self._joined, joined), bisect_right(self._joined, joined)
+        return self._joined_names[start:stop]
 
     def containing(self, name: int) -> np.ndarray:
         """The terms whose label has every word of a name."""
@@ -136,11 +136,12 @@ class Lexicon:
 
     def _shortlist(self, text: Wording) -> np.ndarray:
         postings, starts = self._postings.indices, self._postings.indptr
+        least = STOP_WORD_WEIGHT * text.weights.max(initial=0)
         found = [
             (postings[starts[number] : starts[number + 1]], weight * likeness)
             for weight, near in zip(text.weights, text.alike, strict=True)
             for number, likeness in near.items()
-            if weight > STOP_WORD_WEIGHT * text.weights.max()
+            if weight > least
         ]
         if not found:
             return np.zeros(0, int)
