@@ -174,7 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[2_000, 100_000, 1_000_000])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[2_000, 20_000, 200_000])
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("-o", "--output", help="a CSV file of all the times")
     options = parser.parse_args()

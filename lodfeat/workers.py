@@ -103,6 +103,8 @@ def _pool(count: int) -> Any:
     # Unlike the standard library's, they do not run the user's script again.
     from joblib.externals.loky import ProcessPoolExecutor
 
+    # It replaces a process that has grown, between two tasks, and no work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     return ProcessPoolExecutor(count, timeout=IDLE_SECONDS)
 
 
