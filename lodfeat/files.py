@@ -8,6 +8,7 @@ import os
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -20,7 +21,12 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 FORMULA = r"^[=+\-@\t\r]"
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
 
 
 def format_suffix(path: PathLike) -> str:
@@ -41,7 +47,7 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
             yield stream
     except FileNotFoundError as error:
         raise LodfeatError(f"There is no file {path}. Check the path.") from error
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
         raise LodfeatError(f"{path} is cut short or damaged ({error}). Copy it again.") from error
     except OSError as error:
         raise LodfeatError(f"Cannot read {path}: {error.strerror or error}.") from error

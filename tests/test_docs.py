@@ -1,10 +1,13 @@
 """The examples of the manual run, in a copy of examples/data."""
 
+import importlib
+import inspect
 import os
 import re
 import shutil
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -62,3 +65,12 @@ def test_every_command_has_help_and_a_guide(cli):
     for command in COMMANDS:
         assert f"lodfeat {command}" in manual
         assert cli(command, "--help").code == 0
+
+
+@pytest.mark.parametrize("package", ["lodfeat", "lodfeat.learn", "lodfeat.sefnet"])
+def test_editors_can_show_every_public_signature(package):
+    module = importlib.import_module(package)
+    public = [getattr(module, name) for name in module.__all__]
+    methods = [method for _, method in chain(*map(inspect.getmembers, public))]
+    ours = [f for f in public + methods if inspect.isfunction(f) and "lodfeat" in f.__module__]
+    assert ours and all(inspect.signature(function) for function in ours)

@@ -35,7 +35,7 @@ FEW_ENTITIES = 5000  # if there are so few that the wider table costs little
 MOST_VALUES = 2000
 DENSE_CELLS = 50_000_000
 
-Part = tuple[Columns, Any]  # and their table
+type Part = tuple[Columns, Any]  # and their table
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

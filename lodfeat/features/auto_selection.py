@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_matrix, issparse
+import polars as pl
+from scipy.sparse import csc_matrix, csr_matrix, issparse
 from scipy.sparse.csgraph import connected_components
 
 from lodfeat.features.path_columns import PathColumns, hierarchy_numbers
-from lodfeat.graph.arrays import Array, lookup, pack
+from lodfeat.graph.arrays import Array, lookup, owners, pack
 from lodfeat.graph.graph import Graph
 
 MOST_CLASSES = 20  # Numbers with more different values than this are amounts.
 MOST_ROWS = 20_000  # More would hardly change a ranking.
+CELLS_AT_A_TIME = 2_000_000
 
 
 def strengths(table: Any, labels: Any) -> Array:
@@ -35,17 +37,31 @@ def strengths(table: Any, labels: Any) -> Array:
     def explained(cells: Any) -> Array:
         cells = csr_matrix(cells, dtype=float)
         mean = np.ravel(cells.mean(axis=0))
-        spread = np.ravel(cells.power(2).sum(axis=0)) - len(rows) * mean**2
+        squares = np.ravel(cells.power(2).sum(axis=0))
+        spread = squares - len(rows) * mean**2
+        spread[spread <= 1e-9 * squares] = np.inf  # A constant column has only rounding errors.
         along = (basis @ cells).tocsr()
         # The squares of `along - ones × mean`, added up with no dense matrix of classes × columns.
         ones = np.ravel(basis.sum(axis=1))
         between = np.ravel(along.power(2).sum(axis=0)) - 2 * mean * (ones @ along)
-        return ((between + mean**2 * (ones @ ones)) / np.maximum(spread, 1e-9)).round(9)
+        return ((between + mean**2 * (ones @ ones)) / spread).round(9)
 
     if issparse(table):
         return explained(table[rows])
-    ranked = pd.DataFrame(table[rows]).rank()
-    return np.maximum(explained(ranked.fillna(ranked.mean()).fillna(0)), explained(ranked.isna()))
+    step = CELLS_AT_A_TIME // max(len(rows), 1)
+    parts = (_ranked(table[rows, at : at + step]) for at in range(0, table.shape[1], step))
+    return np.concatenate([np.maximum(explained(ranks), explained(held)) for ranks, held in parts])
+
+
+def _ranked(table: Array) -> tuple[csc_matrix, csc_matrix]:
+    """Each cell's rank less its column's mean rank, so a missing one is 0; and which are there."""
+    held = csc_matrix(~np.isnan(table), dtype=float)
+    sizes = np.diff(held.indptr)
+    columns = owners(sizes)
+    cells = pl.DataFrame({"value": table[held.indices, columns], "column": columns})
+    ranks = cells.select(pl.col("value").rank().over("column")).to_series().to_numpy()
+    centred = ranks - (sizes[columns] + 1) / 2
+    return csc_matrix((centred, held.indices, held.indptr), held.shape), held
 
 
 def first_of_each(table: csr_matrix) -> Array:

@@ -43,7 +43,7 @@ class Batches:
     whole: Any = None  # all of it, if it is in memory anyway
 
     @classmethod
-    def of(cls, table: Any) -> "Batches":
+    def of(cls, table: Any) -> Batches:
         return table if isinstance(table, Batches) else cls([table], table)
 
     def __iter__(self) -> Iterator[Any]:

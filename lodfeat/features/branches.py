@@ -30,11 +30,11 @@ class Branch:
     anchor: Array  # for each query the place of its anchor; past the last for none
     walk: Walk
     level: Level
-    children: dict[Step, "Branch"] = field(default_factory=dict)
+    children: dict[Step, Branch] = field(default_factory=dict)
     _tried: set[Step] = field(default_factory=set, init=False)
 
     @classmethod
-    def root(cls, graph: Graph, queries: Entities, memory: int, path: Path = ()) -> "Branch":
+    def root(cls, graph: Graph, queries: Entities, memory: int, path: Path = ()) -> Branch:
         present = queries.nodes >= 0
         nodes, places = factorize(queries.nodes[present])
         anchor = np.full(len(queries), len(nodes))
@@ -81,7 +81,7 @@ class Branch:
         """Whether no query has more than one walk."""
         return bool(self.bags.count.max(initial=0) <= 1)
 
-    def child(self, step: Step) -> "Branch":
+    def child(self, step: Step) -> Branch:
         if step not in self.children:
             self.explore([step])
         return self.children.get(step) or self._nowhere
@@ -101,11 +101,11 @@ class Branch:
             self.extend(wanted.ravel())
 
     @cached_property
-    def _nowhere(self) -> "Branch":
+    def _nowhere(self) -> Branch:
         """Stands for every longer path that leads to no node."""
         return replace(self, level=self.level[:0], children={}) if len(self.level) else self
 
-    def extend(self, steps: Array) -> list["Branch"]:
+    def extend(self, steps: Array) -> list[Branch]:
         """The branches one step longer, for those of some steps that lead anywhere."""
         start, made = self._start, []
         level = replace(start.walk.extend(start.level, steps), origins=None)
@@ -119,7 +119,7 @@ class Branch:
         return made
 
     @cached_property
-    def _start(self) -> "Branch":
+    def _start(self) -> Branch:
         """This branch, or the same nodes as the anchors of a new walk."""
         graph = self.walk.graph
         many = any(step.inverse for step in self.path) if graph.rows else not self.is_single

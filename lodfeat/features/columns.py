@@ -19,7 +19,7 @@ from lodfeat.graph.graph import Graph
 class Columns(ABC):
     """Fitted columns. They hold no node's number, so they apply to any graph."""
 
-    classes: ClassVar[dict[str, type["Columns"]]] = {}
+    classes: ClassVar[dict[str, type[Columns]]] = {}
     saved_as: ClassVar[str]
     vocabulary: Vocabulary
     support: Array  # for each column, how many of the fitted entities have it

@@ -85,7 +85,7 @@ class Feature:
     function: str = "exists"
     test: Test | None = None
     where: tuple[Condition, ...] = ()
-    of: "Feature | None" = None
+    of: Feature | None = None
     part: str | None = None
     window: str | None = None
     hierarchy: tuple[str, ...] = ()

@@ -29,7 +29,7 @@ CERTAIN = 1e-6  # A leak is left out if luck would do as well less often than th
 DOUBTFUL = 1e-2  # and is reported if less often than this.
 MOST_ENTITIES = 20_000  # More would not change a verdict.
 
-Verdict = tuple[int, float]  # how many labels are given, and ln of the chance of that
+type Verdict = tuple[int, float]  # how many labels are given, and ln of the chance of that
 
 
 @dataclass(frozen=True)

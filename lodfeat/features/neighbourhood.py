@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -26,8 +26,7 @@ from lodfeat.graph.source import Selection, Source
 OPTIONAL = (terms.TYPE, terms.RDFS + "subClassOf", terms.SKOS + "broader")
 WIKIDATA_PROPERTY = r"^<http://www\.wikidata\.org/prop/direct(-normalized)?/"
 
-Request = tuple[pl.Series, Selection]
-Result = TypeVar("Result")
+type Request = tuple[pl.Series, Selection]
 
 
 @dataclass(eq=False)
@@ -64,7 +63,7 @@ class Neighbourhood:
         self._start([])
         return self.graph()
 
-    def through(self, work: Callable[[Graph], Result]) -> Result:
+    def through[Result](self, work: Callable[[Graph], Result]) -> Result:
         """Do some work that walks. Whenever it lacks edges, fetch them and start it again."""
         token = SHARED_WALKS.set(cast(Any, self))
         try:

@@ -22,7 +22,7 @@ from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.memory import size_text
 
-Tree = GrowingPaths | FixedPaths
+type Tree = GrowingPaths | FixedPaths
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Counter:
         return spread(held, found, len(self.items)).T.tocsr()
 
 
-Count = Callable[[Counter, list[Level]], Iterator[tuple[Array, csr_matrix]]]
+type Count = Callable[[Counter, list[Level]], Iterator[tuple[Array, csr_matrix]]]
 
 
 @dataclass(eq=False)

@@ -156,7 +156,7 @@ class _BranchShare:
     branch: Branch
     whole: _Aggregated
     rows: Array
-    children: dict[Step, "_BranchShare"] = field(default_factory=dict)
+    children: dict[Step, _BranchShare] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:
@@ -176,10 +176,10 @@ class _BranchShare:
     def is_single(self) -> bool:
         return bool(self.bags.count.max(initial=0) <= 1)
 
-    def child(self, step: Step) -> "_BranchShare":
+    def child(self, step: Step) -> _BranchShare:
         if step not in self.children:
             self.children[step] = _BranchShare(self.branch.child(step), self.whole, self.rows)
         return self.children[step]
 
-    def extend(self, steps: Array) -> list["_BranchShare"]:
+    def extend(self, steps: Array) -> list[_BranchShare]:
         return [self.child(child.path[-1]) for child in self.whole.children(self.branch, steps)]

@@ -46,7 +46,7 @@ class _Statement:
     _places: dict[Feature, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, feature: Feature, dialect: str | None) -> "_Statement":
+    def of(cls, feature: Feature, dialect: str | None) -> _Statement:
         context = feature.context
         assert context
         if not context.graph.rows:

@@ -14,7 +14,7 @@ from lodfeat.graph.literals import Attributes, Literals
 from lodfeat.graph.nodes import TermNodes
 
 # Some triples: the distinct terms among them, and a row of three places in those for each.
-Chunk = tuple[pa.Array, Array]
+type Chunk = tuple[pa.Array, Array]
 
 
 def encode(triples: pl.DataFrame) -> Chunk:

@@ -26,7 +26,7 @@ class Entities:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def __getitem__(self, rows: Array | slice) -> "Entities":
+    def __getitem__(self, rows: Array | slice) -> Entities:
         return Entities(self.nodes[rows], None if self.cutoffs is None else self.cutoffs[rows])
 
     @cached_property

@@ -70,7 +70,7 @@ class Attributes:
     edges: Edges
     literals: Literals
 
-    def by_value(self) -> "Attributes":
+    def by_value(self) -> Attributes:
         """The same attributes with the spellings of one value merged: `1`, `01` and `1.0`."""
         parsed = parse_values(self.literals.texts)
         number, date = parsed["number"].to_numpy(), parsed["date"].to_numpy()

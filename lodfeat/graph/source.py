@@ -44,7 +44,7 @@ class Selection:
     def of(cls, predicates: Iterable[str], inverse: bool = False) -> Self:
         return cls(inverse, frozenset(predicates))
 
-    def covers(self, other: "Selection") -> bool:
+    def covers(self, other: Selection) -> bool:
         """Whether every edge that `other` selects is sure to be among these."""
         if self.inverse != other.inverse or self.language not in (None, other.language):
             return False

@@ -14,7 +14,7 @@ from lodfeat.errors import LodfeatError, counted
 from lodfeat.learn.table import Table, new_table, training_table
 
 Label = bool | int | float | str
-Split = tuple[np.ndarray, np.ndarray]
+type Split = tuple[np.ndarray, np.ndarray]
 
 HELD_OUT = 10_000  # Enough rows to tell settings apart, so larger data is split only once.
 

@@ -72,10 +72,10 @@ class Condition:
     def negated(self) -> bool:
         return self.operator in ("!=", "not <=", "not >")
 
-    def opposite(self) -> "Condition":
+    def opposite(self) -> Condition:
         return replace(self, operator=OPPOSITE[self.operator])
 
-    def justify(self, table: Table, row: int) -> "Justification":
+    def justify(self, table: Table, row: int) -> Justification:
         cell = table.cell(row, self.column)
         verdict = bool(self.holds(table, np.array([row]))[0])
         return Justification(verdict, f"{self} (the value is {self.show(cell)})", (), self, cell)
@@ -117,7 +117,7 @@ class Justification:
 
     holds: bool
     statement: str
-    reasons: tuple["Justification", ...] = ()
+    reasons: tuple[Justification, ...] = ()
     condition: Condition | None = None
     value: float | str | None = None
 

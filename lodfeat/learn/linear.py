@@ -83,7 +83,7 @@ class LinearPath:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Stopping early only regularizes.
             if are_classes(self.y):
-                fitted = self.logistic.set_params(C=1 / penalty).fit(self.design, self.y)
+                fitted = self.logistic.set_params(alpha=penalty).fit(self.design, self.y)
             else:
                 fitted = Ridge(alpha=penalty).fit(self.design, self.y)
         weights, bias = np.atleast_2d(fitted.coef_).T, np.atleast_1d(fitted.intercept_)

@@ -16,7 +16,7 @@ from lodfeat.learn.numeric import NumericLearner
 from lodfeat.learn.predictors import Embedding, Network, elu, lengths, unit
 
 SHARPNESS = 4.0  # Cosines are multiplied by this before the softmax.
-Arrays = Sequence[np.ndarray]
+type Arrays = Sequence[np.ndarray]
 
 
 class _Trained(Classifier, NumericLearner):

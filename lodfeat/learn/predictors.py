@@ -209,5 +209,5 @@ def _check_shapes(**arrays: np.ndarray) -> None:
     """Each keyword has a letter for each axis of its array. Axes of one letter are equally long."""
     sizes: dict[str, int] = {}
     for axes, array in arrays.items():
-        if array.shape != tuple(map(sizes.setdefault, axes, array.shape)) or array.ndim < len(axes):
+        if array.shape != tuple(map(sizes.setdefault, axes, array.shape, strict=True)):
             raise ValueError("the arrays' shapes do not fit together")

@@ -22,7 +22,7 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
-    exceptions: tuple["Rule", ...] = ()
+    exceptions: tuple[Rule, ...] = ()
     label: Label | None = None
     counts: tuple[int, ...] = ()
 
@@ -35,7 +35,7 @@ class Rule:
         """Those of `rows` that it covers."""
         return share_out(self.exceptions, table, self.meets_conditions(table, rows))[-1]
 
-    def nested(self) -> Iterator["Rule"]:
+    def nested(self) -> Iterator[Rule]:
         """Its exceptions at every depth, innermost first, and then itself."""
         for exception in self.exceptions:
             yield from exception.nested()

@@ -231,7 +231,7 @@ def _numbers(values: pd.Series, kind: Kind) -> np.ndarray:
 def _number(value: Any) -> float:
     try:
         return value.total_seconds() if isinstance(value, pd.Timedelta) else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan
 
 

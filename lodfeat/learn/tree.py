@@ -40,16 +40,16 @@ class Node(Shown):
     counts: tuple[int, ...]
     outputs: tuple[float, ...]
     condition: Condition | None = None
-    yes: "Node | None" = None
-    no: "Node | None" = None
+    yes: Node | None = None
+    no: Node | None = None
 
-    def branches(self) -> list[tuple[Condition, "Node"]]:
+    def branches(self) -> list[tuple[Condition, Node]]:
         """Each child, with the condition that leads to it."""
         if not (self.condition and self.yes and self.no):
             return []
         return [(self.condition, self.yes), (self.condition.opposite(), self.no)]
 
-    def nodes(self) -> Iterator["Node"]:
+    def nodes(self) -> Iterator[Node]:
         yield self
         for _, child in self.branches():
             yield from child.nodes()

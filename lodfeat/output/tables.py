@@ -23,7 +23,7 @@ DENSE = (".csv", ".tsv", ".parquet", ".arff")
 DOCUMENTS = ".txt"
 SPARSE = (".npz", ".svm", DOCUMENTS)
 
-Writer = Callable[[IO[bytes]], None]
+type Writer = Callable[[IO[bytes]], None]
 
 
 def layout_for(path: PathLike) -> str:
@@ -109,7 +109,7 @@ def _dense_columns(table: Any, features: Any, names: pl.Series) -> list[pl.Serie
     if not isinstance(table, pd.DataFrame):  # Clusters are numbered, but they are no amounts.
         for place, categories in getattr(features.columns_, "categories", {}).items():
             made[place] = made[place].cast(pl.Int64).cast(pl.String).cast(pl.Enum(categories))
-    return list(map(pl.Series.alias, made, names))
+    return list(map(pl.Series.alias, made, names, strict=True))
 
 
 def _write_documents(features: Any, entities: pd.DataFrame, stream: IO[bytes]) -> None:

@@ -48,7 +48,7 @@ class Values:
         return f"from {low} to {high}, median {middle}"
 
     @classmethod
-    def of(cls, column: pl.Series) -> "Values":
+    def of(cls, column: pl.Series) -> Values:
         present = column.drop_nulls().rename("value")
         counts = len(present), column.null_count(), present.n_unique()
         if present.dtype.is_numeric():
@@ -164,7 +164,7 @@ def _polars(values: Any) -> pl.Series:
         column = column.sparse.to_dense()
     try:
         return pl.Series(column)
-    except (TypeError, ValueError):  # Values of mixed types.
+    except TypeError, ValueError:  # Values of mixed types.
         return pl.Series(column.astype("string"))
 
 

@@ -34,7 +34,7 @@ class Facts:
     prefixes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[str, str, str]], prefixes: dict[str, str]) -> "Facts":
+    def of(cls, rows: Iterable[tuple[str, str, str]], prefixes: dict[str, str]) -> Facts:
         return cls(pl.DataFrame(list(rows), schema=SCHEMA, orient="row"), prefixes)
 
     def __getitem__(self, name: str) -> pl.DataFrame:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import networkx
     import rdflib
 
-Summary = str | Callable[[np.ndarray], float]
+type Summary = str | Callable[[np.ndarray], float]
 SUMMARIES: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
 
 
@@ -58,12 +58,12 @@ class SeFNet(Shown):
             self.terms = self.annotator.ontology
 
     @classmethod
-    def from_similarities(cls, matrix: Any) -> "SeFNet":
+    def from_similarities(cls, matrix: Any) -> SeFNet:
         """A net over a square DataFrame, or a file, of similarities between terms."""
         return cls(SimilarityTable(matrix))
 
     @classmethod
-    def load(cls, path: PathLike, ontology: Any = None) -> "SeFNet":
+    def load(cls, path: PathLike, ontology: Any = None) -> SeFNet:
         """Open a saved net. To add datasets with terms that it lacks, give its `ontology` too."""
         with reading_saved(path, saving.KIND, saving.VERSION) as document:
             net = cls(saving.saved_terms(document) if ontology is None else ontology)
@@ -96,7 +96,7 @@ class SeFNet(Shown):
         dictionary: Any = None,
         context: str | None = None,
         required: bool = True,
-    ) -> "SeFNet":
+    ) -> SeFNet:
         """Add a dataset, or replace the one of this name.
 
         `annotations` map columns to terms or None: a dict, a file, a DataFrame or a fitted

@@ -63,7 +63,7 @@ class Ontology(Mapping[str, Term]):
         self.hierarchy = Hierarchy(len(self), children, parents)
 
     @classmethod
-    def load(cls, source: Any) -> "Ontology":
+    def load(cls, source: Any) -> Ontology:
         """Read an ontology, opening no connection: what it imports is reported, not fetched.
 
         `source` is a file (OBO, OBO Graphs JSON, OWL/XML, or OWL, RDFS or SKOS in any RDF syntax),
@@ -87,7 +87,7 @@ class Ontology(Mapping[str, Term]):
 
     @classmethod
     @cache
-    def starter(cls) -> "Ontology":
+    def starter(cls) -> Ontology:
         """lodfeat's own small, model-written ontology of everyday columns."""
         return cls(read_facts(ontology_path("starter.obo")), "the model-written starter ontology")
 

@@ -24,8 +24,8 @@ IRI = re.compile(r"<?(?:[a-zA-Z][\w+.-]*://|urn:)")
 BLANK_LINE = re.compile(rb"\n(?=\r?\n)")
 TOTAL = r"(?i)^(grand )?totals?:?$"
 
-Rows = tuple[pl.DataFrame, pl.Series]  # cells, and the line on which each row starts
-Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+type Rows = tuple[pl.DataFrame, pl.Series]  # cells, and the line on which each row starts
+type Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 
 def text_cells(path: PathLike, header: bool) -> tuple[pl.DataFrame, Origin]:
@@ -71,7 +71,9 @@ def sheet_cells(path: PathLike, header: bool) -> dict[str, tuple[pl.DataFrame, O
                 continue
             numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
             frame = _trimmed(
-                pl.DataFrame(list(map(_exact, pl.DataFrame(sheet), pl.DataFrame(numbers))))
+                pl.DataFrame(
+                    list(map(_exact, pl.DataFrame(sheet), pl.DataFrame(numbers), strict=True))
+                )
             )
             rows = [[cell or "" for cell in row] for row in frame.head(SAMPLE_ROWS).rows()]
             filled = [number for number, row in enumerate(rows) if any(row)]

@@ -10,7 +10,7 @@ from lodfeat.errors import LodfeatError, LodfeatWarning
 from lodfeat.graph.schema import ForeignKey
 from lodfeat.sources.corrections import Corrections
 
-Frames = dict[str, pl.DataFrame]
+type Frames = dict[str, pl.DataFrame]
 
 
 def usable_keys(

@@ -29,7 +29,7 @@ SPELLED_OUT = {
 SAME_NAME, ROLE_NAME, VALUES_ALONE = 3, 2, 1  # grounds for a foreign key, the best first
 LEAST_SHARE = {SAME_NAME: 0.5, ROLE_NAME: 0.9, VALUES_ALONE: 0.99}  # of values that do not dangle
 
-Keys = dict[str, tuple[str, ...]]
+type Keys = dict[str, tuple[str, ...]]
 
 
 @lru_cache(maxsize=10_000)

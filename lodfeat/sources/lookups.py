@@ -24,7 +24,7 @@ def unaccented(text: pl.Expr) -> pl.Expr:
     return bare.str.replace_many([*"øłđıßæœ’ØŁĐ"], [*"oldi", "ss", "ae", "oe", *"'OLD"])
 
 
-def lookup_for(source: Any) -> "GraphLookup | EndpointLookup":
+def lookup_for(source: Any) -> GraphLookup | EndpointLookup:
     if isinstance(source, Endpoint):
         return EndpointLookup(source, source.preset)
     if not isinstance(source, Graph) or source.rows:

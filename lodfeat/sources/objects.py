@@ -12,7 +12,7 @@ from lodfeat.graph.builder import build_graph, encode
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.prefixes import NETWORKX, networkx_iri
 
-Triple = tuple[Any, Any, Any]
+type Triple = tuple[Any, Any, Any]
 _PREDICATE_KEYS = ("predicate", "relation", "label", "type")
 
 

@@ -85,7 +85,7 @@ def _engine(address: str) -> sa.Engine:
         raise
     except ImportError as error:
         raise LodfeatError(f"The URL names the driver {error.name}. Install it.") from None
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise LodfeatError(
             "The database URL is not of the form postgresql://user:password@host:port/name. "
             "In a password, write @ as %40."

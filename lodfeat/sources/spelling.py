@@ -27,7 +27,7 @@ class Origin:
     def at(self, row: int) -> str:
         return f"{self.place}, {self.unit} {row + 1 if self.lines is None else self.lines[row]}"
 
-    def of_rows(self, kept: pl.Series) -> "Origin":
+    def of_rows(self, kept: pl.Series) -> Origin:
         return replace(self, lines=None if self.lines is None else self.lines.filter(kept))
 
     def check_names(self, names: Iterable[str]) -> None:

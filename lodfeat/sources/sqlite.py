@@ -32,7 +32,7 @@ FOREIGN_KEYS = """
     WHERE t.type = 'table' ORDER BY t.name, k.id, k.seq"""
 EXACT_TEXT = "iif(typeof({0}) IN ('real', 'blob'), quote({0}), CAST({0} AS TEXT))"
 
-Query = Callable[..., pl.DataFrame]
+type Query = Callable[..., pl.DataFrame]
 
 
 @contextmanager

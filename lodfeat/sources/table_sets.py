@@ -84,6 +84,6 @@ def _from_pandas(frame: Any, table: str) -> pl.DataFrame:
     for name, column in frame.items():
         try:
             columns.append(pl.Series(name, column))
-        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        except TypeError, ValueError, OverflowError, pl.exceptions.PolarsError:
             columns.append(pl.Series(name, column.astype("string")))
     return pl.DataFrame(columns)

@@ -161,3 +161,9 @@ def test_saved_features_with_a_hierarchy_work_on_a_graph_with_new_classes(turtle
 def test_bad_options_are_refused(kitchen, options):
     with pytest.raises(LodfeatError, match=f"{next(iter(options))} must be"):
         AutoFeatures(kitchen[0], **options).fit(kitchen[1])
+
+
+def test_a_constant_or_empty_column_explains_nothing():
+    labels = np.random.default_rng(0).integers(3, size=5000)
+    table = np.column_stack([np.full(5000, 0.1), np.full(5000, np.nan), labels])
+    np.testing.assert_allclose(strengths(table, labels), [0, 0, 1], atol=1e-9)

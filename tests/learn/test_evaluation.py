@@ -108,7 +108,7 @@ def test_leave_one_out_pools_its_predictions():
 @pytest.mark.parametrize("datasets", [1, 3])
 def test_anova_and_friedman_are_scipys(datasets):
     data = {f"set {seed}": classed(seed=seed) for seed in range(datasets)}
-    learners = {"weak": LogisticRegression(C=1e-3), "svm": LinearSVC(), "rules": "rules"}
+    learners = {"weak": LogisticRegression(alpha=1000), "svm": LinearSVC(), "rules": "rules"}
     scores = evaluate(data, "binary-vector", learners, folds=3)
     assert len(scores) == 3 * datasets
     observed = scores if datasets > 1 else pd.DataFrame(scores.attrs["folds"])

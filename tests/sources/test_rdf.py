@@ -156,6 +156,7 @@ def test_an_empty_file_is_an_empty_graph(load):
         ("g.n3", "{ <a> <b> <c> } <d> <e> .", "g.n3 cannot be read"),
         ("g.ttl.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\0\x01", "cut short"),
         ("g.ttl.bz2", b"plain", "g.ttl.bz2"),
+        ("g.ttl.zst", b"plain", "g.ttl.zst is cut short or damaged"),
         ("g.unknown", "", "Cannot tell the format"),
     ],
 )

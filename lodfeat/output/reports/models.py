@@ -33,7 +33,7 @@ class Line:
     counts: tuple[int, ...]
     verdict: str | None = None
     right: int | None = None
-    below: tuple["Line", ...] = ()
+    below: tuple[Line, ...] = ()
 
 
 def page(model: Any) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import httpx
 from lodfeat.errors import LodfeatError, check_choice
 
 SECRET_NAME = re.compile("auth|cookie|key|pass|secret|sig|token", re.IGNORECASE)
-Pairs = list[tuple[str, str]]
+type Pairs = list[tuple[str, str]]
 
 
 @dataclass(repr=False)
@@ -50,7 +50,7 @@ class Access:
         self.url = str(url.copy_with(userinfo=b"", query=None, fragment=None))
 
     @classmethod
-    def of_wrapper(cls, wrapper: Any) -> "Access":
+    def of_wrapper(cls, wrapper: Any) -> Access:
         """The address, credentials, headers and graphs of a configured SPARQLWrapper."""
         return cls(
             wrapper.endpoint,

@@ -17,8 +17,8 @@ from lodfeat.sources.endpoint.replies import SCOPED, scoped
 MOST_LISTED = 500  # More predicates than this are told apart here, and not in the query.
 IS_BLANK = pl.any_horizontal(pl.col("subject", "object").str.starts_with("_:"))
 
-Hop = tuple[str, bool, str]  # a predicate, whether it is inverse, and an invalid IRI or "_:"
-Route = tuple[Hop, ...]
+type Hop = tuple[str, bool, str]  # a predicate, whether it is inverse, and an invalid IRI or "_:"
+type Route = tuple[Hop, ...]
 
 
 @dataclass(eq=False)

@@ -55,7 +55,7 @@ def read_manifest(folder: Folder) -> dict[str, Any]:
     try:
         stated = json.loads(data)
         is_ours, is_newer = stated["format"] == FORMAT, stated["version"] > VERSION
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         is_ours = is_newer = False
     if is_ours and is_newer:
         raise LodfeatError(
@@ -89,7 +89,7 @@ def unsealed(data: bytes | None) -> dict[str, Any] | None:
     try:
         document = json.loads(data or b"")
         return dict(document) if document.pop("seal") == _seal(document) else None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return None
 
 

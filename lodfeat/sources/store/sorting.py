@@ -7,7 +7,7 @@ import uuid
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,9 +38,8 @@ COUNTS = {"predicates": PREDICATES, "classes": CLASSES}
 # What is alive at the peak of sorting and writing, for each triple and each byte of its terms.
 BYTES_PER_TRIPLE, TERM_COPIES = 90, 5
 
-Key = tuple[str, ...]  # a triple, with its terms in the order that they are sorted by
-Receipt = dict[str, Any]
-Amount = TypeVar("Amount", int, pl.Series)
+type Key = tuple[str, ...]  # a triple, with its terms in the order that they are sorted by
+type Receipt = dict[str, Any]
 
 
 def make_runs(piece: Piece, folder: Folder, memory: int) -> Receipt:
@@ -116,7 +115,7 @@ def merge_bytes(groups: pl.DataFrame) -> pl.Series:
     return sorting_bytes(groups["rows"], groups["bytes"])
 
 
-def sorting_bytes(triples: Amount, term_bytes: Amount) -> Amount:
+def sorting_bytes[Amount: (int, pl.Series)](triples: Amount, term_bytes: Amount) -> Amount:
     return BYTES_PER_TRIPLE * triples + TERM_COPIES * term_bytes
 
 
