@@ -8,20 +8,20 @@ of that under shuffled labels, times the number of candidates tried, tells a lea
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy.sparse import csr_matrix
 from scipy.special import gammaln
 
 from lodfeat.errors import LodfeatWarning
 from lodfeat.features.job import Job
 from lodfeat.features.path_columns import end_numbers
 from lodfeat.features.vocabulary import Vocabulary
-from lodfeat.features.walk import Walk, is_value
-from lodfeat.graph.arrays import Array, changes, distinct, factorize, pack, run_bounds
+from lodfeat.features.walk import Level, Walk, is_value
+from lodfeat.graph.arrays import Array, changes, distinct, factorize, owners, pack, run_bounds
 from lodfeat.graph.entities import Entities
 
 NEARLY_ALL = 0.95
@@ -69,10 +69,12 @@ def find_leaks(job: Job) -> list[Leak]:
     walk = replace(job, entities=entities).walk(
         allowed=allowed, literals="auto", siblings=False, min_support=2
     )
-    candidates = list(_candidates(walk, max(job.reach.depth, 1)))
+    levels = list(_levels(walk, max(job.reach.depth, 1)))
+    tried = sum(held.shape[0] for _, held in levels)
     nodes = job.graph.nodes.find("<" + pl.Series(list(map(str, classes))) + ">")
+    fewest = _fewest_holders(np.bincount(labels), tried, named=bool((nodes >= 0).any()))
     found = []
-    for path, rows, holders, ends in candidates:
+    for path, rows, holders, ends in _candidates(walk, levels, fewest):
         verdicts = [
             *_by_one_value(walk, holders, ends, labels),
             *_by_markers(rows, holders, ends, labels),
@@ -80,7 +82,7 @@ def find_leaks(job: Job) -> list[Leak]:
         ]
         nearly_all = [verdict for verdict in verdicts if verdict[0] >= NEARLY_ALL * len(labels)]
         covered, luck = min(nearly_all or verdicts, key=lambda v: v[1], default=(0, 0.0))
-        chance = float(np.exp(min(luck, 0))) * len(candidates)
+        chance = float(np.exp(min(luck, 0))) * tried
         if chance < (DOUBTFUL if nearly_all else CERTAIN):
             steps = walk.steps(path)
             vocabulary = Vocabulary.of(job.graph, [predicate for predicate, _ in steps])
@@ -105,28 +107,54 @@ def labelled_rows(entities: Entities, labels: Any) -> tuple[Entities, Array, Arr
     return entities[rows], codes, classes
 
 
-def _candidates(walk: Walk, depth: int) -> Iterator[tuple[int, Array, Array, Array]]:
-    """Each path, the entities that have it, and the (entity, value) pairs at its end."""
+def _levels(walk: Walk, depth: int) -> Iterator[tuple[Level, csr_matrix]]:
+    """Each level of candidates, with how many ends each path has for each entity."""
     level, graph = walk.start(), walk.graph
     for length in range(depth + bool(graph.rows)):
         level = walk.extend(
             level, np.repeat(graph.links.sizes == 0, 2) if length == depth else None
         )
-        to_one, shown = np.zeros(len(level), bool), is_value(graph, level)
-        for start, stop in pairwise(run_bounds(level.paths)):
+        bounds, reach = run_bounds(level.paths), level.reach
+        held = csr_matrix(
+            (np.ones(reach.nnz, np.int32), reach.indices.copy(), reach.indptr[bounds]),
+            (len(bounds) - 1, reach.shape[1]),
+        )
+        held.sum_duplicates()
+        yield level, held
+        holders = np.diff(held.indptr)
+        single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
+        level = level[np.repeat(single >= NEARLY_ALL * holders, np.diff(bounds))]
+
+
+def _fewest_holders(sizes: Array, tried: int, named: bool) -> float:
+    """How many entities must have a path for it to matter. Most paths of a large graph fall short.
+
+    To cover nearly all, it must mark all classes but one. Else it must be certain, and each entity
+    makes luck less likely by no more than the number of classes or, by name, the rarest's share.
+    """
+    total = sizes.sum()
+    odds = total / sizes.min() if named else len(sizes)
+    certain = np.log(max(tried, 1) / CERTAIN) / np.log(odds)
+    return min(total - sizes.max(), NEARLY_ALL * total, int(certain))
+
+
+def _candidates(
+    walk: Walk, levels: list[tuple[Level, csr_matrix]], fewest: float
+) -> Iterator[tuple[int, Array, Array, Array]]:
+    """Each path, the entities that have it, and the (entity, value) pairs at its end."""
+    for level, held in levels:
+        bounds, shown = run_bounds(level.paths), is_value(walk.graph, level)
+        for place in np.flatnonzero(np.diff(held.indptr) >= fewest):
+            start, stop = bounds[place : place + 2]
             span = level.reach.indptr[start : stop + 1]
-            rows = level.reach.indices[span[0] : span[-1]]
-            states = np.repeat(np.arange(start, stop), np.diff(span))
-            counts = np.bincount(rows)
-            to_one[start:stop] = (counts == 1).sum() >= NEARLY_ALL * np.count_nonzero(counts)
+            states = start + owners(np.diff(span))
             kept = shown[states]
             yield (
                 int(level.paths[start]),
-                np.flatnonzero(counts),
-                rows[kept],
+                held.indices[held.indptr[place] : held.indptr[place + 1]],
+                level.reach.indices[span[0] : span[-1]][kept],
                 level.ends[states[kept]],
             )
-        level = level[to_one]
 
 
 def _by_one_value(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterator[Verdict]:
@@ -171,7 +199,8 @@ def _by_markers(having: Array, rows: Array, ends: Array, labels: Array) -> Itera
 
 def _by_name(rows: Array, ends: Array, labels: Array, nodes: Array) -> Iterator[Verdict]:
     """The labels are nodes, and an entity that leads to one of them leads to its own."""
-    rows, ends = (part[np.isin(ends, nodes)] for part in (rows, ends))
+    named = np.isin(ends, nodes)
+    rows, ends = rows[named], ends[named]
     if len(rows) and (nodes[labels[rows]] == ends).all():
         yield len(rows), float(np.log(np.bincount(labels)[labels[rows]] / len(labels)).sum())
 

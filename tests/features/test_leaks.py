@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import rdflib
 
 import lodfeat
 from lodfeat import BinaryVector, LodfeatWarning
@@ -104,3 +105,20 @@ def test_one_value_among_several_can_be_a_leak(turtle):
     entities, labels = [f":e{n}" for n in range(60)], ["x", "y", "z"] * 20
     assert leaks(lodfeat.Types(graph), entities, labels) == {"rdf:type": True}
     assert leaks(BinaryVector(graph), entities, [n % 2 for n in range(60)]) == {}
+
+
+@pytest.mark.parametrize("labels_are_nodes", [False, True])
+def test_passing_over_rare_paths_loses_no_leak(labels_are_nodes, monkeypatch):
+    random = np.random.default_rng(0)
+    graph, entities = rdflib.Graph(), [rdflib.URIRef(f"urn:e{n}") for n in range(120)]
+    classes = random.choice(3, len(entities), p=[0.7, 0.2, 0.1])
+    for holders in range(2, len(entities) + 1):  # Each path restates the label of that many.
+        for row in np.argsort(random.random(len(entities)) - classes / 3)[:holders]:
+            own = rdflib.URIRef(f"urn:c{classes[row]}")
+            graph.add((entities[row], rdflib.URIRef(f"urn:p{holders}"), own))
+    labels = [f"urn:c{number}" for number in classes] if labels_are_nodes else classes
+    features = BinaryVector(lodfeat.load(graph), depth=1)
+    found = leaks(features, entities, labels)
+    monkeypatch.setattr("lodfeat.features.leaks._fewest_holders", lambda *_, **__: 0)
+    assert found == leaks(features, entities, labels)
+    assert 50 < len(found) < 119
