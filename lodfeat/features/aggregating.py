@@ -170,6 +170,8 @@ class Aggregator:
                 lambda: self._split(rows, *self._join(rows, step), tests),
             )
             bags = self._remembered(path, step, lambda: self._follow(parts, path[-1]))
+            if not len(bags.items):  # as with most pairs of predicates in a sparse graph
+                return np.full(len(bags.starts), np.nan if feature.can_be_missing else 0)
         else:
             bags = whole = self.ends_of(path)
             if feature.test:
