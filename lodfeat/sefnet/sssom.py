@@ -1,10 +1,10 @@
 """Annotations as SSSOM/TSV 1.0, with a mapping from each column to its term."""
 
-import csv
 import json
 import re
 import uuid
 from collections.abc import Iterator
+from itertools import dropwhile, islice, takewhile
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -13,6 +13,9 @@ import polars as pl
 
 from lodfeat.errors import LodfeatError
 from lodfeat.files import PathLike, format_suffix, reading, write_csv, writing
+from lodfeat.sefnet.columns import text_rows
+from lodfeat.sources.cells import separated_cells
+from lodfeat.sources.spelling import MISSING
 
 if TYPE_CHECKING:
     from lodfeat.sefnet.ontology import Ontology
@@ -24,55 +27,64 @@ JUSTIFICATIONS = {
     "unsure": "semapv:LexicalMatching",
 }
 NO_TERM = "sssom:NoTermFound"
+METADATA = re.compile(rb"\W*#[^\r]*\s*$|\W*$")
+# A spreadsheet quotes such a line, and pads it with separators.
+PREFIX = re.compile(r"""\W*#\s+["']*([\w.-]+)["']*:\s+["']*(\w+:[^\s"',;]+)""")
+MOST_TITLE_LINES = 20
 
 
 def is_sssom(path: PathLike) -> bool:
     if format_suffix(path) != ".tsv":
         return False
     with reading(path) as stream:
-        header = next((line for line in stream if not re.match(rb"\W*#|\s*$", line)), b"")
-    return b"predicate_id" in header
+        head = b"".join(islice(dropwhile(METADATA.match, stream), MOST_TITLE_LINES))
+    return bool(re.search(rb"(?i)\bpredicate[_ ]id\b", head))
 
 
 def read_sssom(path: PathLike) -> Iterator[tuple[str, str | None, str, float | None]]:
     """The column, term, status and score of each subject's best mapping."""
     with reading(path) as stream:
-        lines = stream.read().decode("utf-8-sig", errors="replace").splitlines(keepends=True)
-    start = next(number for number, line in enumerate(lines) if not re.match(r"\W*#|\s*$", line))
-    declared = r"""(?m)^#\s+["']?([\w.-]+)["']?:\s+["']?(\w+:[^\s"']+)"""
-    prefixes = dict(re.findall(declared, "".join(lines[:start])))
+        lines = stream.read().splitlines(keepends=True)
+    metadata = list(takewhile(METADATA.match, lines))
+    declared = (PREFIX.match(line.decode("utf-8-sig", "replace")) for line in metadata)
+    prefixes = {found[1]: found[2] for found in declared if found}
+    # Empty lines in the metadata's place keep the line numbers right.
+    table = b"\n" * len(metadata) + b"".join(lines[len(metadata) :])
+    cells, origin = separated_cells(table, path, header=True)
     best: dict[str, tuple[tuple[bool, bool, float], tuple[str, str | None, str, float | None]]] = {}
-    for number, row in enumerate(csv.DictReader(lines[start:], delimiter="\t"), start + 2):
-        if row.get("predicate_modifier") == "Not":
+    for number, row in enumerate(text_rows(cells)[1]):
+        if (row.get("predicatemodifier") or "").lower() == "not":
             continue
-        try:
-            column = row.get("subject_label") or row["subject_id"].split(":", 1)[-1]
-            prefix, _, local = row["object_id"].partition(":")
-            score = float(row["confidence"]) if row.get("confidence") else None
-        except (KeyError, AttributeError, ValueError) as error:
+        column = row.get("subjectlabel") or (row.get("subjectid") or "").split(":", 1)[-1]
+        if not column or not (curie := row.get("objectid")):
             raise LodfeatError(
-                f"{path}, line {number}: a mapping needs a subject_label or subject_id, an "
-                "object_id, and a number if it has a confidence."
-            ) from error
-        column = re.sub(r"^'(?=[-=+@])", "", column)  # The guard against formulas.
-        term = prefixes[prefix] + local if prefix in prefixes else row["object_id"]
-        term = None if row["object_id"] == NO_TERM else term
-        how = row.get("mapping_justification") or JUSTIFICATIONS["reviewed"]
-        if (
-            "Manual" in how
-            or "Review" in how
-            or row.get("reviewer_id")
-            or row.get("reviewer_label")
-        ):
+                f"{origin.at(number)}: a mapping needs a subject_label or subject_id, and an "
+                "object_id."
+            )
+        score = _confidence(row.get("confidence"), origin.at(number))
+        prefix, _, local = curie.partition(":")
+        term = prefixes[prefix] + local if prefix in prefixes else curie
+        term = None if curie == NO_TERM else term
+        how = row.get("mappingjustification") or JUSTIFICATIONS["reviewed"]
+        if "Manual" in how or "Review" in how or row.get("reviewerid") or row.get("reviewerlabel"):
             status = "reviewed"
         else:
             status = (
                 "exact" if how == JUSTIFICATIONS["exact"] else "automatic" if term else "unsure"
             )
-        rank = status == "reviewed", row["predicate_id"] == "skos:exactMatch", score or 0
+        rank = status == "reviewed", row.get("predicateid") == "skos:exactMatch", score or 0
         if column not in best or rank > best[column][0]:
             best[column] = rank, (column, term, status, score)
     return (mapping for _, mapping in best.values())
+
+
+def _confidence(cell: str | None, place: str) -> float | None:
+    if cell is None or cell.lower() in MISSING:
+        return None
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError as error:
+        raise LodfeatError(f'{place}: the confidence "{cell}" is not a number.') from error
 
 
 def write_sssom(frame: pd.DataFrame, ontology: "Ontology", path: PathLike) -> None:

@@ -31,7 +31,11 @@ type Record = tuple[int, list[str]]  # the line on which a row starts, and its c
 def text_cells(path: PathLike, header: bool) -> tuple[pl.DataFrame, Origin]:
     """The cells of a file of separated values, as text."""
     with reading(path) as stream:
-        data = stream.read()
+        return separated_cells(stream.read(), path, header)
+
+
+def separated_cells(data: bytes, path: PathLike, header: bool) -> tuple[pl.DataFrame, Origin]:
+    """The same, from what was read of the file."""
     head = _decoded(path, data[: data.find(b"\n", SAMPLE_BYTES) + 1 or None])
     separator, sample = _separator(head)
     if not sample:

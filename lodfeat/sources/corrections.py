@@ -117,5 +117,6 @@ def read_corrections(schema: PathLike | Mapping[str, Any] | None) -> Corrections
             raise LodfeatError(
                 f'{stated.place}: time_columns.{table} must be a column or "timeless".'
             )
-        stated.time_columns[table] = None if column in (False, "timeless") else column
+        timeless = column is False or str(column).strip().lower() == "timeless"
+        stated.time_columns[table] = None if timeless else column
     return stated

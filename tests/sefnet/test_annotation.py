@@ -159,14 +159,27 @@ def test_files_round_trip_and_run_no_formula(tmp_path, name, separator):
     assert not any(cell.startswith("=") for row in rows for cell in row)
 
 
-def test_sssom_of_other_tools(tmp_path):
+@pytest.mark.parametrize(
+    "resaved",
+    [
+        lambda text: text,
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\ufeff" + text.replace("\n", "\r\n \r\n"),
+        lambda text: text.replace("\t", " \t").replace("predicate_id", "Predicate ID"),
+        lambda text: text.replace("\t", ";").replace("0.", "0,"),
+        lambda text: text.replace(
+            '#   s: "urn:lodfeat:starter#"', '"#   s: ""urn:lodfeat:starter#"""'
+        ),
+    ],
+)
+def test_sssom_of_other_tools(tmp_path, resaved):
     rows = """subject_id predicate_id predicate_modifier object_id mapping_justification confidence
 t:a skos:broadMatch  s:health semapv:LexicalMatching 0.9
 t:a skos:exactMatch  s:asthma semapv:LexicalMatching 0.6
 t:b skos:exactMatch Not s:age semapv:ManualMappingCuration 1
 t:b skos:exactMatch  s:sex semapv:ManualMappingCuration 1"""
     header = '# curie_map:\n#   s: "urn:lodfeat:starter#"\n'
-    (path := tmp_path / "m.tsv").write_text(header + rows.replace(" ", "\t"))
+    (path := tmp_path / "m.tsv").write_bytes(resaved(header + rows.replace(" ", "\t")).encode())
     found = Annotator().annotate(annotations=path)[["column", "label", "status"]]
     assert found.to_numpy().tolist() == [["a", "asthma", "automatic"], ["b", "sex", "reviewed"]]
 
