@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import os
@@ -72,6 +73,9 @@ def writing(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     except OSError as error:
         raise LodfeatError(f"Cannot write {path}: {error.strerror or error}.") from error
+    except LodfeatError as error:  # A writer that was handed the scratch path names that.
+        error.args = (str(error).replace(scratch.name, target.name),)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -107,6 +111,17 @@ def reading_saved(path: PathLike, kind: str, version: int) -> Iterator[dict[str,
             f"{path} is damaged, or is not a {kind} file ({type(error).__name__}: {error}). "
             "Save it again."
         ) from error
+
+
+def write_by_suffix(frame: "pl.DataFrame", path: PathLike) -> None:
+    """Write a table whole, as Parquet, TSV or CSV."""
+    if (suffix := Path(path).suffix.lower()) != ".parquet":
+        write_csv(frame, path, "\t" if suffix == ".tsv" else ",")
+        return
+    # Polars would report a full disk as a damaged Parquet file.
+    frame.write_parquet(packed := io.BytesIO(), statistics=False)
+    with writing(path) as scratch:
+        scratch.write_bytes(packed.getbuffer())
 
 
 def write_csv(frame: "pl.DataFrame", path: PathLike, separator: str = ",") -> None:

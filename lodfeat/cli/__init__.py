@@ -56,6 +56,6 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: typer.echo(f"Note: {message}", err=True)
         try:
             build_app()(arguments, prog_name="lodfeat")
-        except LodfeatError as error:
+        except (LodfeatError, OSError) as error:  # What it prints may go to a full disk.
             typer.echo(f"Error: {error}", err=True)
             sys.exit(1)

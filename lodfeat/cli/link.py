@@ -6,7 +6,7 @@ import typer
 from lodfeat.cli.endpoint_options import EndpointOptions
 from lodfeat.cli.options import Text, Texts, text
 from lodfeat.errors import LodfeatError, counted
-from lodfeat.files import check_folder, write_csv, writing
+from lodfeat.files import check_folder, write_by_suffix
 
 
 def link(
@@ -54,11 +54,7 @@ def link(
     }
     graph = lodfeat.load(source, **endpoint.given())
     linked = pl.from_pandas(lodfeat.link(graph, rows, column, context=context, **how))
-    if suffix == ".parquet":
-        with writing(output) as scratch:
-            linked.write_parquet(scratch)
-    else:
-        write_csv(linked, output, "\t" if suffix == ".tsv" else ",")
+    write_by_suffix(linked, output)
     kinds = ("linked", "ambiguous", "unmatched")
     counts = ", ".join(f"{(linked['link'] == kind).sum():,} {kind}" for kind in kinds)
     typer.echo(f"Wrote {counted(linked.height, 'row')} to {output}: {counts}.")

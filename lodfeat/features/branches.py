@@ -66,7 +66,7 @@ class Branch:
             ranks, order = sort_keys(level.times)
             ends, reach, times = ends[order], reach[order], graph.timeline()[0][ranks]
         rows = reach.T.tocsr()
-        bounds = np.append(rows.indptr, rows.nnz).astype(np.int64)
+        bounds = np.append(rows.indptr.astype(np.int64), rows.nnz)
         weights = None if (rows.data == 1).all() else rows.data
         times = None if times is None else times[rows.indices]
         bags = Bags(

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 
 from lodfeat.errors import LodfeatError, counted, listing
-from lodfeat.files import PathLike, check_folder, write_csv, writing
+from lodfeat.files import PathLike, check_folder, write_by_suffix
 from lodfeat.output.text import printable, text_table
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
@@ -89,11 +89,7 @@ def check_table_path(path: PathLike) -> None:
 
 def write_frame(path: PathLike, frame: pd.DataFrame) -> None:
     check_table_path(path)
-    table, suffix = pl.from_pandas(frame), Path(path).suffix.lower()
-    if suffix != ".parquet":
-        return write_csv(table, path, "\t" if suffix == ".tsv" else ",")
-    with writing(path) as scratch:
-        return table.write_parquet(scratch)
+    write_by_suffix(pl.from_pandas(frame), path)
 
 
 def split_text(scores: dict[str, Any]) -> str:

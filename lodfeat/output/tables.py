@@ -14,7 +14,7 @@ from lodfeat.errors import LodfeatError
 from lodfeat.features.batches import Batches
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.naming import made_unique
-from lodfeat.files import PathLike, check_folder, write_csv, writing
+from lodfeat.files import PathLike, check_folder, write_by_suffix, write_csv, writing
 from lodfeat.memory import budget
 from lodfeat.output.batch_files import write_delimited, write_npz, write_parquet
 from lodfeat.output.learner_formats import write_arff, write_svm
@@ -91,8 +91,7 @@ def write_table(
     elif batches.whole is None:
         write_parquet(path, frames)
     else:
-        with writing(path) as scratch:
-            next(frames).write_parquet(scratch, statistics=False)
+        write_by_suffix(next(frames), path)
     return [path]
 
 

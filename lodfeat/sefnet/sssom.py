@@ -38,7 +38,7 @@ def is_sssom(path: PathLike) -> bool:
         return False
     with reading(path) as stream:
         head = b"".join(islice(dropwhile(METADATA.match, stream), MOST_TITLE_LINES))
-    return bool(re.search(rb"(?i)\bpredicate[_ ]id\b", head))
+    return all(re.search(rb"(?i)\b%b[_ ]id\b" % part, head) for part in (b"predicate", b"object"))
 
 
 def read_sssom(path: PathLike) -> Iterator[tuple[str, str | None, str, float | None]]:

@@ -399,3 +399,13 @@ def test_demo(cli, tmp_path, monkeypatch):
     for command in commands:  # Each writes again the page that the tour left.
         Path(command[-1]).unlink()
         assert cli(*command).code == 0 and Path(command[-1]).exists()
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.parquet", "x.arff"])
+def test_a_disk_that_takes_no_more_gives_one_error_and_no_file(tmp_path, name):
+    command = [sys.executable, "-m", "lodfeat", "extract", KITCHEN, "-o", tmp_path / name]
+    command += ["--entities", DATA / "dishes.csv"]
+    limited = ["bash", "-c", 'ulimit -f 1; exec "$@"', "-", *command]
+    done = subprocess.run(limited, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and not list(tmp_path.iterdir())
+    assert done.stderr.startswith(f"Error: Cannot write {tmp_path / name}: File too large")

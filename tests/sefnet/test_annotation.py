@@ -185,6 +185,7 @@ t:b skos:exactMatch  s:sex semapv:ManualMappingCuration 1"""
 
 
 def test_embeddings_find_what_shares_no_word(tmp_path):
+    pytest.importorskip("onnxruntime", reason="the embeddings extra is not installed")
     assert Annotator().suggest(["remuneration"]).empty
     found = Annotator(embeddings=True).suggest(["remuneration", "", "sysBP"])
     assert "salary" in found["label"][:5].tolist()
