@@ -123,7 +123,7 @@ class Vocabulary:
 def spell_ends(graph: Graph, ends: Array, literals: str) -> pl.Series:
     """The terms of ascending ends that are nodes or texts."""
     nodes = int(np.searchsorted(ends, len(graph.nodes)))
-    texts = graph.attributes(literals).literals.texts.gather(ends[nodes:] - len(graph.nodes))
+    texts = graph.attributes(literals).literals.texts[ends[nodes:] - len(graph.nodes)]
     return pl.concat([graph.nodes.terms(ends[:nodes]), texts], rechunk=True) if nodes else texts
 
 

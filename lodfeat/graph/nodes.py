@@ -34,7 +34,7 @@ class TermNodes:
         return len(self.ordered)
 
     def terms(self, nodes: Array) -> pl.Series:
-        return self.ordered.gather(nodes)
+        return self.ordered[nodes]  # `gather` costs four times as much for a few
 
     def find(self, terms: pl.Series) -> Array:
         return lookup_series(self.ordered, terms)
