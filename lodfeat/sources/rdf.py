@@ -1,6 +1,7 @@
 """RDF files, parsed by pyoxigraph a chunk at a time."""
 
 import codecs
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -41,7 +42,7 @@ CHUNK_TRIPLES = 32_768
 CHUNK_BYTES = 4_000_000  # Long literals make chunks shorter.
 # What loading and indexing need at their peak: copies of the chunks' terms, and bytes a triple.
 TERM_COPIES, BYTES_PER_TRIPLE = 4, 170
-DEEPEST_JSON = 200  # Some thousands of levels would overflow the parser's stack.
+DEEPEST_JSON, DEEPEST_TERM = 200, 1000  # Many more levels would overflow the parser's stack.
 SMALL = 100_000_000  # A file that needs fewer bytes than this is read under any budget.
 
 
@@ -162,7 +163,7 @@ def _parsing(
     syntax, base = syntax_of(path, format), base or path.resolve().as_uri()
     try:
         readers = {RdfFormat.RDF_XML: _WellFormed, RdfFormat.JSON_LD: _shallow}
-        reader = readers.get(syntax)
+        reader = readers.get(syntax, _ShallowTerms)
         triples = parser = _parser(stream, syntax, base, reader, keep_labels)
         if syntax.supports_datasets:
             triples = map(attrgetter("triple"), parser)
@@ -181,13 +182,12 @@ def _parser(
     stream: Any, syntax: RdfFormat, base: str, reader: Any, keep_labels: bool = True
 ) -> Any:
     if isinstance(stream, bytes):
-        stream = stream.removeprefix(codecs.BOM_UTF8)
-    elif stream.peek(3).startswith(codecs.BOM_UTF8):
+        stream = io.BufferedReader(io.BytesIO(stream))
+    if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
-    source = reader(stream) if reader else stream
     # Lenient parsing keeps the invalid IRIs and language tags that real dumps hold.
     return pyoxigraph.parse(
-        source, syntax, base_iri=base, lenient=True, rename_blank_nodes=not keep_labels
+        reader(stream), syntax, base_iri=base, lenient=True, rename_blank_nodes=not keep_labels
     )
 
 
@@ -202,6 +202,23 @@ class _WellFormed:
         if not self.ended:
             self.ended = size > 0 and not data
             self.checker.Parse(data, self.ended)
+        return data
+
+
+class _ShallowTerms:
+    """Counts the triple terms that open, with no close or literal between, on their way."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream, self.depth = stream, 0
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(size)
+        if b'"' in data or b")" in data:
+            self.depth = 0
+        elif b"(" in data:
+            self.depth += data.count(b"<<(")
+        if self.depth > DEEPEST_TERM:
+            raise ValueError(f"a triple term is nested more than {DEEPEST_TERM:,} levels deep")
         return data
 
 

@@ -153,6 +153,9 @@ def test_an_empty_file_is_an_empty_graph(load):
         ("g.jsonld", '{"@context": "context.jsonld", "@id": "a"}', "fetches nothing"),
         pytest.param("g.jsonld", '{"e:p":' * 9999 + "1" + "}" * 9999, "200 levels", id="deep"),
         ("g.nt", r"<urn:a .\u000Ab> <urn:p> <urn:o> .", "an IRI holds a full stop"),
+        pytest.param(
+            "g.ttl", "<s> <p> <<( " * 50_000 + "<o>" + " )>>" * 50_000, "1,000", id="terms"
+        ),
         ("g.n3", "{ <a> <b> <c> } <d> <e> .", "g.n3 cannot be read"),
         ("g.ttl.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\0\x01", "cut short"),
         ("g.ttl.bz2", b"plain", "g.ttl.bz2"),
