@@ -18,6 +18,7 @@ from scipy.special import gammaln
 
 from lodfeat.errors import LodfeatWarning
 from lodfeat.features.job import Job
+from lodfeat.features.matrices import merge
 from lodfeat.features.path_columns import end_numbers
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Level, Walk, is_value
@@ -114,16 +115,11 @@ def _levels(walk: Walk, depth: int) -> Iterator[tuple[Level, csr_matrix]]:
         level = walk.extend(
             level, np.repeat(graph.links.sizes == 0, 2) if length == depth else None
         )
-        bounds, reach = run_bounds(level.paths), level.reach
-        held = csr_matrix(
-            (np.ones(reach.nnz, np.int32), reach.indices.copy(), reach.indptr[bounds]),
-            (len(bounds) - 1, reach.shape[1]),
-        )
-        held.sum_duplicates()
+        paths, held = merge(level.paths, np.arange(len(level)), level.reach.astype(np.int32))
         yield level, held
         holders = np.diff(held.indptr)
         single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
-        level = level[np.repeat(single >= NEARLY_ALL * holders, np.diff(bounds))]
+        level = level[np.isin(level.paths, paths[single >= NEARLY_ALL * holders])]
 
 
 def _fewest_holders(sizes: Array, tried: int, named: bool) -> float:
