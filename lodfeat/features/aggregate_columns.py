@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lodfeat.features.aggregating import FUNCTIONS, PARTS, Aggregator
+from lodfeat.features.aggregating import Aggregator
+from lodfeat.features.asks import Itinerary
 from lodfeat.features.columns import Columns
 from lodfeat.features.feature import Condition, Equals, Feature, Interval, Path, Step, Test
 from lodfeat.features.matrices import check_dense
+from lodfeat.features.measures import FUNCTIONS, PARTS
 from lodfeat.features.naming import interval_names
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.graph.arrays import Array, checked, lookup
@@ -50,13 +52,12 @@ class AggregateColumns(Columns):
 
     def compute(self, graph: Graph, entities: Entities, memory: int) -> Array:
         check_dense(len(entities), len(self), 8, memory)
-        return (
-            Aggregator(graph, entities, self.literals, memory, self.bind(graph))
-            .compute(self.features)
-            .T
-        )
+        return Aggregator(graph, entities, self.literals, memory).table(self.bind(graph)).T
 
-    def _bind(self, graph: Graph) -> dict[Test, int]:
+    def _bind(self, graph: Graph) -> Itinerary:
+        return Itinerary.of(self.features, graph, self.literals, self._ends(graph))
+
+    def _ends(self, graph: Graph) -> dict[Test, int]:
         """The end that each test stands for, or -1."""
         ends: dict[Test, int] = dict(
             zip(

@@ -1,249 +1,176 @@
-"""Computing aggregate features. Those that differ only in a category are computed together."""
+"""Computing aggregate features: all that are asked of one batch of paths, together."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lodfeat.features.bags import Bags
-from lodfeat.features.branches import Branch, timed_steps
-from lodfeat.features.feature import Feature, Path, Step, Test
+from lodfeat.features.asks import NONE, Ask, Asks, Itinerary
+from lodfeat.features.bags import Bags, batches_of
+from lodfeat.features.branches import Branches, timed_steps
+from lodfeat.features.cells import Cells, blank_table
+from lodfeat.features.feature import Feature
+from lodfeat.features.joins import Ends, column_keys, ends_of, join
+from lodfeat.features.matrices import check_dense
+from lodfeat.features.measures import Measures
 from lodfeat.features.walk import BYTES_PER_EDGE, OverBudget
-from lodfeat.graph.arrays import Array, factorize, lookup, sort_keys
+from lodfeat.graph.arrays import (
+    Array,
+    bounds_of,
+    distinct,
+    factorize,
+    find_runs,
+    lookup,
+    pack,
+    ranges,
+    sort_keys,
+)
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
-from lodfeat.graph.literals import DAY
-from lodfeat.graph.times import duration_seconds
 from lodfeat.memory import size_text
 
-TIMED = ("first", "last", "trend", "days_since_first", "days_since_last")
-FUNCTIONS = (
-    "exists",
-    "count",
-    "distinct",
-    "share",
-    "value",
-    "sum",
-    "mean",
-    "min",
-    "max",
-    "std",
-    "median",
-    *TIMED,
-)
-PARTS: dict[str, Callable[[Array], Array]] = {
-    "days": lambda seconds: seconds / DAY,
-    "age": lambda seconds: seconds / DAY,
-    "year": lambda seconds: _months(seconds) // 12 + 1970.0,
-    "month": lambda seconds: _months(seconds) % 12 + 1.0,
-    "weekday": lambda seconds: (seconds // DAY + 3) % 7 + 1,  # Monday is 1
-    "hour": lambda seconds: seconds // 3600 % 24,
-}
+BYTES_PER_CELL = 16
 
 
 @dataclass(eq=False)
 class Aggregator:
-    """Computes features for some entities. `ends` has the end that each test stands for."""
+    """Computes features for some entities. A fit drives it a step at a time."""
 
     graph: Graph
     entities: Entities
     literals: str
     memory: int
-    ends: dict[Test, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.root = Branch.root(self.graph, self.entities, self.memory)
         self.attributes = self.graph.attributes(self.literals)
-        self._rows: Path = ()
-        self._memo: dict[Hashable, Any] = {}
 
-    def compute(self, features: Sequence[Feature]) -> Array:
-        """A row of values for each feature."""
-        families: dict[Path, dict[Hashable, list[int]]] = {}  # by the rows that they need
-        tests: dict[Path, dict[Test, int]] = {}
-        inner: dict[Path, dict[Feature, int]] = {}
-        for place, feature in enumerate(features):
-            if feature.of:
-                inner.setdefault(feature.path, {}).setdefault(feature.of, len(inner[feature.path]))
-            if (category := _category(feature)) is not None:
-                tests.setdefault(category[0], {}).setdefault(category[1], len(tests[category[0]]))
-            key = feature.path, feature.function, feature.part, feature.window, feature.of
-            families.setdefault(feature.path[:-1], {}).setdefault(
-                (key, category and category[0]), []
-            ).append(place)
-
-        self._explore({feature.path for feature in features})
-        values = np.empty((len(features), len(self.entities)))
-        with np.errstate(all="ignore"):
-            for places in chain.from_iterable(some.values() for some in families.values()):
-                feature = features[places[0]]
-                if not len(self.ends_of(feature.path).items):
-                    values[places] = np.nan if feature.can_be_missing else 0
-                    continue
-                if (category := _category(feature)) is None:
-                    values[places] = self._family(
-                        feature, (), tuple(inner.get(feature.path, ())) if feature.of else ()
-                    )
-                    continue
-                known = tests[category[0]]
-                found = self._family(feature, tuple(known), ()).reshape(len(known), -1)
-                values[places] = found[
-                    [
-                        known[features[place].test or features[place].where[0].test]
-                        for place in places
-                    ]
-                ]
-        self._memo.clear()
-        return values
-
-    def _explore(self, paths: set[Path]) -> None:
-        """Walk some paths, with all the steps that leave one branch taken together."""
-        nexts: dict[Path, set[Step]] = {}
-        for path in paths:
-            for length, step in enumerate(path):
-                nexts.setdefault(path[:length], set()).add(step)
-        for path in sorted(nexts, key=len):
-            self.branch(path).explore(nexts[path])
-
-    def branch(self, path: Path) -> Branch:
-        branch = self.root
-        for step in path:
-            branch = branch.child(step)
-        return branch
-
-    def ends_of(self, path: Path) -> Bags:
-        """The ends of a path, be they nodes or literals."""
-        number = self.graph.predicate_numbers.get(path[-1].predicate, -1)
-        if path[-1].inverse or number < 0 or not self.attributes.edges.sizes[number]:
-            return self.branch(path).bags
-        return self._remembered(
-            path, "ends", lambda: self._follow(self.branch(path[:-1]).bags, path[-1])
-        )
-
-    def _remembered(self, path: Path, key: Hashable, make: Callable[[], Any]) -> Any:
-        """What was made for the rows that a path's last step leaves, until other rows are met."""
-        if path[:-1] != self._rows:
-            self._rows, self._memo = path[:-1], {}
-        if (path, key) not in self._memo:
-            made = make()
-            self._memo[path, key] = made
-        return self._memo[path, key]
-
-    def _join(self, rows: Bags, step: Step) -> tuple[Array, Array]:
-        """For each edge that leaves one of the rows: that row, and the end."""
-        number = self.graph.predicate_numbers.get(step.predicate, -1)
-        if number < 0 or not self.graph.visible[number]:
-            return np.empty(0, int), np.empty(0, int)
-        places, codes = self.attributes.edges.join(number, rows.items)
-        ends = codes + len(self.graph.nodes)
-        if self.graph.links.sizes[number]:
-            linked, nodes = self.graph.links.join(number, rows.items)
-            places, order = sort_keys(np.append(linked, places))
-            ends = np.append(nodes, ends)[order]
-        return places, ends
-
-    def _follow(self, rows: Bags, step: Step) -> Bags:
-        return rows.pick(*self._join(rows, step)) if len(rows.items) else rows
-
-    def _split(self, bags: Bags, places: Array, ends: Array, tests: tuple[Test, ...]) -> Bags:
-        """Bags for each test, of the rows at those `places` whose end passes it."""
-        wanted = np.array([self.ends[test] for test in tests])
-        order = np.argsort(wanted)
-        found = lookup(wanted[order], ends)
-        return bags.split(places[found >= 0], order[found[found >= 0]], len(tests))
-
-    def _family(
-        self, feature: Feature, tests: tuple[Test, ...], inner: tuple[Feature, ...]
-    ) -> Array:
-        path, function = feature.path, feature.function
-        if feature.of:
-            bags = self._remembered(path, "inner", lambda: self._inner(path, inner))[
-                inner.index(feature.of)
-            ]
-        elif feature.where:
-            rows, step = self.branch(path[:-1]).bags, Step(feature.where[0].predicate)
-            parts = self._remembered(
-                (*path[:-1], step),
-                "rows",
-                lambda: self._split(rows, *self._join(rows, step), tests),
+    def table(self, itinerary: Itinerary) -> Array:
+        """A row of values for each of some fitted features."""
+        table = blank_table(itinerary.blanks, len(self.entities))
+        waiting = [(self.root(), np.zeros(1, int))]
+        while waiting:
+            branches, paths = waiting.pop()
+            if not len(branches.bags):
+                continue
+            for cells in self._cells(branches, itinerary.at(paths)):
+                cells.write(table)
+            waiting += (
+                (longer, itinerary.paths.children(paths[longer.origins], longer.steps))
+                for longer in self.extend(branches, *itinerary.paths.onward(paths))
             )
-            bags = self._remembered(path, step, lambda: self._follow(parts, path[-1]))
-            if not len(bags.items):  # as with most pairs of predicates in a sparse graph
-                return np.full(len(bags.starts), np.nan if feature.can_be_missing else 0)
+        return table
+
+    def root(self) -> Branches:
+        return Branches.root(self.graph, self.entities, self.memory)
+
+    def extend(self, branches: Branches, labels: Array, steps: Array) -> list[Branches]:
+        return list(branches.extend(labels, steps))
+
+    def columns(self, branches: Branches, predicates: Array) -> list[Ends]:
+        """The ends of those of some predicates by which the rows have literals."""
+        graph, rows, edges = self.graph, branches.bags, self.attributes.edges
+        wanted = predicates & (edges.sizes > 0)
+        if graph.rows:
+            numbers, labels = np.flatnonzero(wanted), distinct(rows.labels)
+            examples = edges.subjects[edges.bounds[numbers]], rows.items[rows.rows_of(labels)[0]]
+            owner, table = (np.searchsorted(graph.rows.bounds, row, "right") for row in examples)
+            column, path = np.nonzero(owner[:, None] == table)
+            keys = column_keys(labels[path], numbers[column])
         else:
-            bags = whole = self.ends_of(path)
-            if feature.test:
-                bags = self._remembered(
-                    path,
-                    "split",
-                    lambda: self._split(whole, np.arange(len(whole.items)), whole.items, tests),
-                )
-            if function == "share":
-                return bags.count.reshape(len(tests), -1) / whole.count
-        if feature.part:
-            ends, part = bags, feature.part
-            codes, bags = self._remembered(
-                path,
-                (part, feature.where[:1] and feature.where[0].predicate),
-                lambda: self._numbers(ends, part),
-            )
-            if function == "distinct":
-                return codes.distinct
-            if function == "median":
-                return codes.median(self._values(codes.middle_items(), part))
-        return self._aggregate(feature, bags)
+            labels, steps, *_ = branches.exits(graph.adjacency(False, self.literals))
+            keys = np.sort(column_keys(labels, steps // 2)[wanted[steps // 2]])
+        return list(ends_of(graph, self.literals, rows, keys))
 
-    def _aggregate(self, feature: Feature, bags: Bags) -> Array:
-        function, cutoffs = feature.function, self.entities.cutoffs
-        if feature.window:
-            assert cutoffs is not None
-            start = cutoffs - duration_seconds(feature.window)
-            older = self._remembered(
-                feature.path, (feature.window, feature.part), lambda: bags.before(start)
-            )
-            count = bags.count - older.count
-            if function == "count":
-                return count
-            total = np.where(count > 0, bags.sum - np.nan_to_num(older.sum), np.nan)
-            return total if function == "sum" else total / count
-        if function in TIMED:
-            assert bags.times is not None
-            bags = bags.keep(np.isfinite(bags.times))
-        if function.startswith("days_since"):
-            return (cutoffs - bags.time_of(latest=function.endswith("last"))) / DAY
-        if feature.part == "age":
-            assert cutoffs is not None
-            return cutoffs / DAY - bags.mean
-        return (
-            bags.filled
-            if function == "exists"
-            else getattr(bags, "mean" if function == "value" else function)
-        )
+    def compute(
+        self, branches: Branches, columns: list[Ends], asks: Sequence[Ask], packed: Asks
+    ) -> list[Cells]:
+        """The cells of some asks, which come as a list and packed."""
+        blocks, held, height = [], 0, len(self.entities)
+        for cells in self._cells(branches, packed, columns):
+            blocks.append(cells)
+            held += len(cells.values)
+            check_dense(height, held // height, BYTES_PER_CELL, self.memory)
+        return blocks
 
-    def _numbers(self, ends: Bags, part: str) -> tuple[Bags, Bags]:
-        """The ends that are numbers or dates: as they are, and read as `part`."""
-        first, known = self.attributes.literals.span(dates=part != "number")
-        first += len(self.graph.nodes)
-        codes = ends.keep((ends.items >= first) & (ends.items < first + len(known)))
-        return codes, codes.with_items(self._values(codes.items, part))
+    def _cells(
+        self, branches: Branches, asks: Asks, columns: list[Ends] | None = None
+    ) -> Iterator[Cells]:
+        """`columns` has the ends that the asks need, if those are joined already."""
+        kinds = np.select([asks.of >= 0, asks.by >= 0, asks.predicate >= 0], [3, 2, 1])
+        for some in asks.grouped(kinds):
+            if some.of[0] >= 0:
+                yield from self._of_aggregates(branches, some)
+            elif some.by[0] >= 0:
+                yield from self._under_conditions(branches.bags, some)
+            elif some.predicate[0] >= 0:
+                for ends, own in self._by_column(branches.bags, some, columns):
+                    yield from self._of_ends(ends, own)
+            else:
+                yield from self._of_ends(branches.bags, some)
 
-    def _values(self, ends: Array, part: str) -> Array:
-        first, known = self.attributes.literals.span(dates=part != "number")
-        places = ends - (first + len(self.graph.nodes))
-        if part == "number":
-            return known[places]
-        return (
-            PARTS[part](known)[places] if len(known) < places.size else PARTS[part](known[places])
-        )
+    def _by_column(
+        self, rows: Bags, asks: Asks, columns: Iterable[Ends] | None = None
+    ) -> Iterator[tuple[Bags, Asks]]:
+        """Batches of the ends that some asks need, each with its asks under their new labels."""
+        keys = column_keys(asks.label, asks.predicate)
+        if columns is None:
+            columns = ends_of(self.graph, self.literals, rows, distinct(keys))
+        return ((ends.bags, asks.labelled(lookup(ends.keys, keys))) for ends in columns)
 
-    def _inner(self, path: Path, features: tuple[Feature, ...]) -> list[Bags]:
-        """For each of some features, bags of its values at the nodes that a path reaches."""
-        rows, cutoffs = self.branch(path).bags, self.entities.cutoffs
-        if cutoffs is not None and any(
-            any(timed_steps(self.graph, feature.path)) for feature in features
-        ):
+    def _of_ends(self, ends: Bags, asks: Asks) -> Iterator[Cells]:
+        yield from self._measured(ends, asks[asks.end == NONE])
+        if not len(asks := asks[asks.end != NONE]):
+            return
+        tests, rows, passed = self._passing(asks, ends.row_labels, ends.items)
+        split = ends.numbered().split(passed, rows, ends.items[rows])
+        is_share = asks.has_function("share")
+        counted = asks.labelled(np.where(is_share, NONE, tests))
+        yield from self._measured(replace(split, queries=ends.queries[split.queries]), counted)
+        if is_share.any():
+            yield _shares(ends, split, asks[is_share], tests[is_share])
+
+    def _under_conditions(self, rows: Bags, asks: Asks) -> Iterator[Cells]:
+        keys = column_keys(asks.label, asks.by)
+        for joined in join(self.graph, self.literals, rows, distinct(keys)):
+            some = asks.labelled(lookup(joined.keys, keys))
+            tests, edges, passed = self._passing(some, joined.columns, joined.ends)
+            meeting = rows.split(passed, joined.rows[edges], rows.items[joined.rows[edges]])
+            for ends, own in self._by_column(meeting, some.labelled(tests)):
+                yield from self._measured(ends, own)
+
+    def _passing(self, asks: Asks, labels: Array, ends: Array) -> tuple[Array, Array, Array]:
+        """Each ask's test as a number; the places of the ends that pass one; and which one."""
+        width = len(self.graph.nodes) + len(self.attributes.literals) + 1
+        keys, tests = factorize(pack(asks.label, asks.end, width))
+        found = lookup(keys, pack(labels, ends, width))
+        places = np.flatnonzero(found >= 0)
+        passed, order = sort_keys(found[places])
+        return tests, places[order], passed
+
+    def _measured(self, ends: Bags, asks: Asks) -> Iterator[Cells]:
+        measures = Measures(self.graph, self.attributes.literals, self.entities.cutoffs, ends)
+        for some in asks.grouped(asks.recipe) if len(ends) else ():
+            yield Cells.of(*measures(asks.recipes[some.recipe[0]]), some.label, some.feature)
+
+    def _of_aggregates(self, branches: Branches, asks: Asks) -> Iterator[Cells]:
+        starts, places = factorize(pack(asks.back, asks.label, len(branches)))
+        outers: dict[tuple[Branches, int], int] = {}
+        numbers = [
+            outers.setdefault(branches.ancestor(label, back), len(outers))
+            for back, label in (divmod(start, len(branches)) for start in starts.tolist())
+        ]
+        by_outer = asks.grouped(np.array(numbers)[places])
+        for (outer, label), some in zip(outers, by_outer, strict=True):
+            inner, labels = factorize(some.of)
+            rows = outer.bags.of_labels(np.arange(len(outer)) == label)
+            for first, bags in self._inner(rows, [asks.inner[place] for place in inner]):
+                own = (labels >= first) & (labels <= first + bags.labels.max(initial=NONE))
+                yield from self._measured(bags, some.labelled(np.where(own, labels - first, NONE)))
+
+    def _inner(self, rows: Bags, features: list[Feature]) -> Iterator[tuple[int, Bags]]:
+        """For each batch of some features: the first, and bags of their values at the rows."""
+        cutoffs = self.entities.cutoffs
+        if cutoffs is not None and any(any(timed_steps(self.graph, f.path)) for f in features):
             sizes = rows.stops - rows.starts  # What a row has depends on the cutoff.
             if (size := int(sizes.sum()) * (BYTES_PER_EDGE + 8 * len(features))) > self.memory:
                 raise OverBudget(
@@ -252,31 +179,26 @@ class Aggregator:
                     "or use fewer cutoffs."
                 )
             rows = rows.unshared()
-            entities, places = (
-                Entities(rows.items, np.repeat(cutoffs, sizes)),
-                np.arange(len(rows.items)),
-            )
+            entities = Entities(rows.items, np.repeat(cutoffs[rows.queries], sizes))
+            places = np.arange(len(rows.items))
         else:
             nodes, places = factorize(rows.items)
             entities = Entities(nodes)
-        values = Aggregator(self.graph, entities, self.literals, self.memory, self.ends).compute(
-            features
-        )
-        return [rows.with_items(column := own[places]).keep(~np.isnan(column)) for own in values]
+        itinerary = Itinerary.of(features, self.graph, self.literals, {})
+        table = Aggregator(self.graph, entities, self.literals, self.memory).table(itinerary)
+        for some in batches_of(np.full(len(features), len(places) + len(rows))):
+            values = table[some].take(places, axis=1)
+            known = ~np.isnan(values)
+            labels, filled = np.nonzero(known)
+            yield some.start, rows.split(labels, filled, values[known])
 
 
-def _category(feature: Feature) -> tuple[Path, Test] | None:
-    """The path to the category that a feature tests or is restricted to, and that test."""
-    if feature.where:
-        return (*feature.path[:-1], Step(feature.where[0].predicate)), feature.where[0].test
-    return (feature.path, feature.test) if feature.test else None
-
-
-def _months(seconds: Array) -> Array:
-    return (
-        (seconds // DAY)
-        .astype(np.int64)
-        .astype("datetime64[D]")
-        .astype("datetime64[M]")
-        .astype(np.int64)
-    )
+def _shares(ends: Bags, split: Bags, asks: Asks, tests: Array) -> Cells:
+    """A share has a cell for every bag of `ends`, even where none of its ends pass."""
+    starts, sizes = find_runs(ends.labels, asks.label)
+    wholes, offsets = ranges(starts, sizes), bounds_of(sizes)[:-1] - starts
+    counts = Cells.of(split, split.count, tests, np.arange(len(asks)))
+    shares = np.zeros(len(wholes))
+    places = np.repeat(offsets[counts.features], counts.sizes) + counts.queries
+    shares[places] = counts.values / ends.count[counts.queries]
+    return Cells(asks.feature[sizes > 0], sizes[sizes > 0], ends.queries[wholes], shares)

@@ -1,17 +1,16 @@
 """Walking within a budget of work. It is counted in edges, so every machine chooses alike."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from lodfeat.features.aggregates import Planner
-from lodfeat.features.branches import Branch
-from lodfeat.features.feature import Feature
+from lodfeat.features.branches import Branches, Exits
 from lodfeat.features.job import Job
+from lodfeat.features.planning import Planner
 from lodfeat.features.walk import Level, Walk
-from lodfeat.graph.arrays import Array, factorize, owners, ranges
+from lodfeat.graph.arrays import Array, owners, ranges, run_bounds
 from lodfeat.graph.edges import Adjacency
 from lodfeat.graph.schema import ForeignKey
 from lodfeat.graph.times import date_columns
@@ -43,13 +42,13 @@ class Budget:
 
 
 def step_costs(
-    adjacency: Adjacency, ends: Array, weights: Array, steps: Array, barred: Array | int = -1
+    adjacency: Adjacency, ends: Array, weights: Array, steps: Array, barred: Array
 ) -> Array:
     """For each of the wanted `steps`, its edges from `ends`, each counted by its end's weight."""
     starts, sizes = adjacency.fan_ranges(ends)
     origins, fans = owners(sizes), ranges(starts, sizes)
     edges = (adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]) * weights[origins]
-    edges[adjacency.steps[fans] == np.broadcast_to(barred, len(ends))[origins]] = 0
+    edges[adjacency.steps[fans] == barred[origins]] = 0
     return np.bincount(adjacency.steps[fans], edges, len(steps)) * steps
 
 
@@ -104,23 +103,17 @@ class BudgetedWalk(Walk):
 class BudgetedPlanner(Planner):
     budget: Budget = field(default_factory=lambda: Budget(np.inf, EDGES))
 
-    def _features(self, branch: Branch) -> Iterator[Feature]:
-        return iter(()) if self._only_returns(branch) else super()._features(branch)
+    def _wanted(self, branches: Branches) -> Array:
+        """Not a path that just leads each entity back to itself, and so to what is known."""
+        wanted, bags = super()._wanted(branches), branches.bags
+        if not branches.parent:
+            return wanted
+        nodes = self.job.entities.nodes[bags.queries]
+        leaves = (bags.min != nodes) | (bags.max != nodes)
+        return wanted & (np.bincount(bags.labels[leaves], minlength=len(branches)) > 0)
 
-    def _only_returns(self, branch: Branch) -> bool:
-        """Whether a path just leads each entity back to itself, and so to what is known already."""
-        bags, nodes = branch.bags, self.job.entities.nodes[branch.bags.filled]
-        starts, sizes = bags.starts[bags.filled], (bags.stops - bags.starts)[bags.filled]
-        if not branch.path or (bags.items[starts] != nodes).any():
-            return False
-        return bool((bags.items[ranges(starts, sizes)] == np.repeat(nodes, sizes)).all())
-
-    def _next_steps(self, branch: Branch) -> Array:
-        if self._only_returns(branch):
-            return np.zeros_like(self.allowed)
-        bags = branch.bags
-        nodes, places = factorize(bags.items)
-        weights = np.bincount(places, bags.coverage() > 0)
-        adjacency = self.graph.adjacency(bool(self.allowed[1::2].any()), None)
-        costs = step_costs(adjacency, nodes, weights, super()._next_steps(branch))
-        return self.budget.spend(costs, first=not branch.path)
+    def _affordable(self, branches: Branches, exits: Exits) -> Exits:
+        taken = np.zeros(len(exits.labels), bool)
+        for first, stop in pairwise(run_bounds(exits.labels)):
+            taken[first:stop] = self.budget.spend(exits.edges[first:stop], not branches.parent)
+        return Exits(*(part[taken] for part in exits))

@@ -1,133 +1,159 @@
-"""The walk taken one path at a time, with the rows of each as bags to aggregate."""
+"""The walk taken a batch of paths at a time, with the rows of each as bags to aggregate."""
 
-import itertools
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from lodfeat.features.bags import Bags
+from lodfeat.features.bags import Bags, batches_of
 from lodfeat.features.feature import Path, Step
-from lodfeat.features.paths import GrowingPaths, symbol_count
-from lodfeat.features.walk import Level, Walk
-from lodfeat.graph.arrays import Array, factorize, run_bounds, sort_keys
+from lodfeat.features.matrices import grouping
+from lodfeat.features.paths import FixedPaths, GrowingPaths, symbol_count
+from lodfeat.features.walk import BYTES_PER_EDGE, Level, Walk
+from lodfeat.graph.arrays import Array, factorize, owners, pack, ranges, run_bounds, sort_keys
+from lodfeat.graph.edges import Adjacency
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.schema import ForeignKey
 
 
-@dataclass(eq=False)
-class Branch:
-    """The nodes that some queries, each an entity with its cutoff, reach by one path.
+class Exits(NamedTuple):
+    """Steps that leave the rows of some paths, in order of path and step."""
 
-    The walk starts from *anchors*: the distinct nodes that the queries reach by the many-to-one
-    steps that the path starts with. So a hub's rows are walked once, however many share it.
+    labels: Array
+    steps: Array
+    edges: Array  # how many edges each would follow
+    to_one: Array  # whether no node has more than one of them
+
+
+@dataclass(eq=False)
+class Branches:
+    """The nodes that some queries, each an entity with its cutoff, reach by paths of one length.
+
+    A path's label is its place among `paths`. The walk goes on from *anchors*: the distinct nodes
+    that the queries reach by the many-to-one steps that a path starts with. So a hub's rows are
+    walked once, however many share it.
     """
 
-    path: Path
-    queries: Entities
-    anchor: Array  # for each query the place of its anchor; past the last for none
-    walk: Walk
-    level: Level
-    children: dict[Step, Branch] = field(default_factory=dict)
-    _tried: set[Step] = field(default_factory=set, init=False)
+    walk: Walk  # from the queries
+    paths: list[Path]
+    bags: Bags
+    steps: Array  # each path's last step
+    origins: Array  # and its label in `parent` without that step
+    parent: Branches | None = None
 
     @classmethod
-    def root(cls, graph: Graph, queries: Entities, memory: int, path: Path = ()) -> Branch:
-        present = queries.nodes >= 0
-        nodes, places = factorize(queries.nodes[present])
-        anchor = np.full(len(queries), len(nodes))
-        anchor[present] = places
-        latest = None
-        if queries.cutoffs is not None:
-            latest = np.full(len(nodes), -np.inf)
-            np.maximum.at(latest, places, queries.cutoffs[present])
-        allowed = np.repeat(graph.visible, 2)
-        timed = any(graph.time_columns.values())
-        walk = Walk(
-            graph,
-            Entities(nodes, latest),
-            GrowingPaths(symbol_count(graph)),
-            allowed,
-            memory,
-            literals=None,
-            counts=True,
-            keep_times=timed,
-            prefix=[(s.predicate, s.inverse) for s in path],
-        )
-        return cls(path, queries, anchor, walk, walk.start())
+    def root(cls, graph: Graph, queries: Entities, memory: int) -> Self:
+        paths, allowed = GrowingPaths(symbol_count(graph)), np.repeat(graph.visible, 2)
+        walk = Walk(graph, queries, paths, allowed, memory, literals=None, counts=True)
+        present = np.flatnonzero(queries.nodes >= 0)
+        rows, zeros = np.arange(len(present)), np.zeros(len(present), np.int64)
+        times = zeros if any(graph.time_columns.values()) else None
+        bags = Bags(queries.nodes[present], None, times, rows, rows + 1, zeros, present)
+        return cls(walk, [()], bags.anchored(np.ones(1, bool)), np.full(1, -1), np.full(1, -1))
+
+    def __len__(self) -> int:
+        return len(self.paths)
 
     @cached_property
-    def bags(self) -> Bags:
-        level, graph = self.level, self.walk.graph
-        ends, reach, times = level.ends, level.reach, None
-        if level.times is not None:
-            ranks, order = sort_keys(level.times)
-            ends, reach, times = ends[order], reach[order], graph.timeline()[0][ranks]
-        rows = reach.T.tocsr()
-        bounds = np.append(rows.indptr.astype(np.int64), rows.nnz)
-        weights = None if (rows.data == 1).all() else rows.data
-        times = None if times is None else times[rows.indices]
-        bags = Bags(
-            ends[rows.indices], weights, times, bounds[self.anchor], bounds[self.anchor + 1]
+    def is_single(self) -> Array:
+        """For each path, whether no query has more than one walk."""
+        return np.bincount(self.bags.labels[self.bags.count > 1], minlength=len(self)) == 0
+
+    def ancestor(self, label: int, back: int) -> tuple[Branches, int]:
+        """Where a path is, less its last steps."""
+        if not back:
+            return self, label
+        assert self.parent
+        return self.parent.ancestor(int(self.origins[label]), back - 1)
+
+    def exits(self, adjacency: Adjacency) -> Exits:
+        width, step_count = len(self.walk.graph.nodes), len(self.walk.allowed)
+        states, places = factorize(pack(self.bags.row_labels, self.bags.items, width))
+        labels, nodes = np.divmod(states, width)
+        starts, sizes = adjacency.fan_ranges(nodes)
+        replace(self.walk, prefixes=self.paths).afford(labels, sizes * BYTES_PER_EDGE)
+        origins, fans = owners(sizes), ranges(starts, sizes)
+        keys, exits = factorize(pack(labels[origins], adjacency.steps[fans], step_count))
+        edges = adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]
+        return Exits(
+            *np.divmod(keys, max(step_count, 1)),
+            np.bincount(exits, edges * np.bincount(places)[origins]),
+            np.bincount(exits, edges > 1) == 0,
         )
-        if times is None or self.queries.cutoffs is None:
-            return bags
-        return bags.before(self.queries.cutoffs)
 
-    @cached_property
-    def is_single(self) -> bool:
-        """Whether no query has more than one walk."""
-        return bool(self.bags.count.max(initial=0) <= 1)
-
-    def child(self, step: Step) -> Branch:
-        if step not in self.children:
-            self.explore([step])
-        return self.children.get(step) or self._nowhere
-
-    def explore(self, steps: Iterable[Step]) -> None:
-        """Take those of some steps that were not tried before, all at once."""
-        if not len(self.level) or not (new := set(steps) - self.children.keys() - self._tried):
+    def extend(self, labels: Array, steps: Array) -> Iterator[Branches]:
+        """Some paths with a step added to each, in that order, less those that lead nowhere."""
+        if not len(labels):
             return
-        self._tried.update(new)
-        graph = self.walk.graph
-        wanted = np.zeros((len(graph.predicates), 2), bool)
-        for step in new:
-            number = graph.predicate_numbers.get(step.predicate)
-            if number is not None and graph.links.sizes[number]:
-                wanted[number, int(step.inverse)] = True
-        if wanted.any():
-            self.extend(wanted.ravel())
+        graph, cutoffs = self.walk.graph, self.walk.entities.cutoffs
+        rows = self.bags.of_labels(np.bincount(labels, minlength=len(self)) > 0)
+        if graph.rows:
+            rows = rows.anchored(np.array([first_many(path) == len(path) for path in self.paths]))
+        else:
+            rows = rows.anchored(self.is_single)
+        level = self._walked(rows, labels, steps)
+        states = run_bounds(level.paths)
+        for some in batches_of(np.diff(level.reach.indptr[states]) * rows.bags_per_group):
+            own = states[some.start : some.stop + 1]
+            bags = _bags_of(level, own, rows)
+            if bags.times is not None and cutoffs is not None:
+                bags = bags.before(np.searchsorted(graph.timeline()[0], cutoffs[bags.queries]))
+            taken = level.paths[own[:-1]] - len(self)
+            paths = [
+                (*self.paths[label], Step(graph.predicates[step // 2], bool(step % 2)))
+                for label, step in zip(labels[taken].tolist(), steps[taken].tolist(), strict=True)
+            ]
+            yield Branches(self.walk, paths, bags, steps[taken], labels[taken], self)
 
-    @cached_property
-    def _nowhere(self) -> Branch:
-        """Stands for every longer path that leads to no node."""
-        return replace(self, level=self.level[:0], children={}) if len(self.level) else self
+    def _walked(self, rows: Bags, labels: Array, steps: Array) -> Level:
+        """The next level of a walk whose entities are the groups of `rows`."""
+        graph, cutoffs, firsts = self.walk.graph, self.walk.entities.cutoffs, rows.group_bounds[:-1]
+        latest = None if cutoffs is None else np.maximum.reduceat(cutoffs[rows.queries], firsts)
+        none = np.full(len(self), -1)
+        walk = replace(
+            self.walk,
+            entities=Entities(firsts, latest),
+            paths=FixedPaths(symbol_count(graph), np.append(none, labels), np.append(none, steps)),
+            prefixes=self.paths,
+        )
+        level = walk.extend(_level_of(rows, graph))
+        self.walk.spent = walk.spent
+        return replace(level, origins=None)
 
-    def extend(self, steps: Array) -> list[Branch]:
-        """The branches one step longer, for those of some steps that lead anywhere."""
-        start, made = self._start, []
-        level = replace(start.walk.extend(start.level, steps), origins=None)
-        bounds = run_bounds(level.paths)
-        for first, stop in itertools.pairwise(bounds):
-            number = int(level.steps[first])
-            step = Step(start.walk.graph.predicates[number // 2], bool(number % 2))
-            part = level if stop - first == len(level) else level[first:stop]
-            self.children[step] = replace(start, path=(*self.path, step), level=part, children={})
-            made.append(self.children[step])
-        return made
 
-    @cached_property
-    def _start(self) -> Branch:
-        """This branch, or the same nodes as the anchors of a new walk."""
-        graph = self.walk.graph
-        many = any(step.inverse for step in self.path) if graph.rows else not self.is_single
-        if many or not self.path:
-            return self
-        nodes = np.full(len(self.queries), -1)
-        nodes[self.bags.filled] = self.bags.items[self.bags.starts[self.bags.filled]]
-        return self.root(graph, Entities(nodes, self.queries.cutoffs), self.walk.memory, self.path)
+def _level_of(rows: Bags, graph: Graph) -> Level:
+    keys, times = pack(rows.row_labels, rows.items, len(graph.nodes)), None
+    if rows.times is not None:
+        states, places = factorize(keys)
+        keys = pack(places, rows.times, instants := len(graph.timeline()[0]))
+    weights = np.ones(len(keys)) if rows.weights is None else rows.weights
+    keys, reach = grouping(keys, rows.groups, len(rows.group_bounds) - 1, weights)
+    if rows.times is not None:
+        keys, times = states[keys // instants], keys % instants
+    labels, nodes = np.divmod(keys, len(graph.nodes))
+    return Level(labels, nodes, np.full(len(keys), -1), labels >= 0, reach, times=times)
+
+
+def _bags_of(level: Level, bounds: Array, rows: Bags) -> Bags:
+    """The bags of the paths whose states lie between `bounds`, walked from the groups of `rows`."""
+    states, reach = np.arange(bounds[0], bounds[-1]), level.reach
+    labels = owners(np.diff(bounds))
+    if level.times is not None:
+        order = sort_keys(level.times[states])[1]
+        states, labels = states[order], labels[order]
+    sizes = reach.indptr[states + 1] - reach.indptr[states]
+    entries = ranges(reach.indptr[states], sizes)
+    keys, order = sort_keys(pack(np.repeat(labels, sizes), reach.indices[entries], reach.shape[1]))
+    states, weights = np.repeat(states, sizes)[order], reach.data[entries[order]]
+    return rows.spread(
+        *np.divmod(keys, reach.shape[1]),
+        level.ends[states],
+        None if (weights == 1).all() else weights,
+        None if level.times is None else level.times[states],
+    )[0]
 
 
 def timed_steps(graph: Graph, path: Path) -> list[bool]:

@@ -10,7 +10,17 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from lodfeat.graph.arrays import Array, checked, factorize, lookup, pack, unpack
+from lodfeat.graph.arrays import (
+    Array,
+    checked,
+    factorize,
+    find_runs,
+    lookup,
+    owners,
+    pack,
+    ranges,
+    unpack,
+)
 from lodfeat.graph.graph import Graph
 
 
@@ -48,6 +58,11 @@ class FixedPaths:
 
     def children(self, parents: Array, symbols: Array) -> Array:
         return self._paths[lookup(self._keys, pack(parents, symbols, self.width))]
+
+    def onward(self, parents: Array) -> tuple[Array, Array]:
+        """For each child of some paths: its parent's place among them, and its symbol."""
+        starts, sizes = find_runs(self._keys // self.width, parents)
+        return owners(sizes), self._keys[ranges(starts, sizes)] % self.width
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,19 +7,20 @@ each fit gets its own entities' share: exactly what it would have found alone, a
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from lodfeat.features.aggregating import Aggregator
+from lodfeat.features.asks import NONE, Ask, Asks
 from lodfeat.features.bags import Bags
-from lodfeat.features.branches import Branch
-from lodfeat.features.feature import Feature, Path, Step
+from lodfeat.features.branches import Branches
+from lodfeat.features.cells import Cells
 from lodfeat.features.job import SHARED_WALKS
+from lodfeat.features.joins import Ends
 from lodfeat.features.matrices import merge, supports
 from lodfeat.features.walk import Level, Walk
-from lodfeat.graph.arrays import Array
+from lodfeat.graph.arrays import Array, find_runs, lookup, owners, pack, ranges, sort_keys
 from lodfeat.graph.entities import Entities, resolve_entities
 from lodfeat.graph.graph import Graph
 
@@ -61,10 +62,11 @@ class SharedWalks:
         """An aggregator that gives what `own` would."""
         key = _view(own.graph), own.literals
         if key not in self._wholes:
-            self._wholes[key] = _Aggregated(replace(own, entities=self._entities))
-        whole, rows = self._wholes[key], self._rows(own.entities)
-        settings = own.graph, own.entities, own.literals, own.memory, whole.aggregator.ends
-        return _AggregatorShare(*settings, whole=whole, rows=rows)
+            whole = replace(own, entities=self._entities)
+            self._wholes[key] = whole, _Known(whole.root())
+        (whole, root), rows = self._wholes[key], self._rows(own.entities)
+        settings = own.graph, own.entities, own.literals, own.memory
+        return _AggregatorShare(*settings, whole=whole, known_root=root, rows=rows)
 
     def _rows(self, entities: Entities) -> Array:
         return np.searchsorted(self._keys, _keys(entities))
@@ -113,73 +115,77 @@ class _WalkShare(Walk):
 
 
 @dataclass(eq=False)
-class _Aggregated:
-    """The branches and the aggregates of all the entities, each made when first asked for."""
+class _Known:
+    """What has been made of some branches of all the entities."""
 
-    aggregator: Aggregator
-    values: dict[Feature, Array] = field(default_factory=dict)
-    tried: dict[Path, Array] = field(default_factory=dict)
-
-    def children(self, branch: Branch, steps: Array) -> list[Branch]:
-        tried = self.tried.setdefault(branch.path, np.zeros(len(steps), bool))
-        if (steps & ~tried).any():
-            branch.extend(steps & ~tried)
-            tried |= steps
-        numbers = self.aggregator.graph.predicate_numbers
-        found = {
-            2 * numbers[s.predicate] + s.inverse: child for s, child in branch.children.items()
-        }
-        return [found[number] for number in sorted(found) if steps[number]]
+    branches: Branches
+    exits: Array = field(default_factory=lambda: np.empty(0, int))  # that were taken, as keys
+    longer: list[_Known] = field(default_factory=list)
+    columns: dict[bytes, list[Ends]] = field(default_factory=dict)  # by the predicates allowed
+    asked: dict[Ask, int] = field(default_factory=dict)
+    cells: list[Cells] = field(default_factory=list)
 
 
 @dataclass(eq=False, kw_only=True)
 class _AggregatorShare(Aggregator):
-    whole: _Aggregated
+    """Its branches are those of `whole`, with the same labels and only its own queries' bags."""
+
+    whole: Aggregator
+    known_root: _Known
     rows: Array
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.root = cast(Branch, _BranchShare(self.whole.aggregator.root, self.whole, self.rows))
+        self._ordered_rows, self._order = sort_keys(self.rows)
+        self._known: dict[Branches, _Known] = {}
 
-    def compute(self, features: Sequence[Feature]) -> Array:
-        known = self.whole.values
-        new = [feature for feature in features if feature not in known]
-        known.update(zip(new, self.whole.aggregator.compute(new), strict=True))
-        values = [known[feature][self.rows] for feature in features]
-        return np.array(values).reshape(len(features), len(self.rows))
+    def root(self) -> Branches:
+        return self._branches(self.known_root, np.ones(1, bool), None)
 
+    def extend(self, branches: Branches, labels: Array, steps: Array) -> list[Branches]:
+        known, width = self._known[branches], len(branches.walk.allowed)
+        exits = pack(labels, steps, width)
+        if (lookup(known.exits, exits) < 0).any():
+            known.exits = np.union1d(known.exits, exits)
+            walked = self.whole.extend(known.branches, *np.divmod(known.exits, width))
+            known.longer = list(map(_Known, walked))
+        made = []
+        for longer in known.longer:
+            wanted = lookup(exits, pack(longer.branches.origins, longer.branches.steps, width)) >= 0
+            made += [self._branches(longer, wanted, branches)] if wanted.any() else []
+        return made
 
-@dataclass(eq=False)
-class _BranchShare:
-    """A branch as some of its queries see it."""
+    def columns(self, branches: Branches, predicates: Array) -> list[Ends]:
+        known = self._known[branches]
+        if (key := predicates.tobytes()) not in known.columns:
+            known.columns[key] = self.whole.columns(known.branches, predicates)
+        self._columns = known.columns[key]
+        return [Ends(keys, self._bags(bags)) for keys, bags in self._columns]
 
-    branch: Branch
-    whole: _Aggregated
-    rows: Array
-    children: dict[Step, _BranchShare] = field(default_factory=dict)
+    def compute(
+        self, branches: Branches, columns: list[Ends], asks: Sequence[Ask], packed: Asks
+    ) -> list[Cells]:
+        known, count = self._known[branches], len(self._known[branches].asked)
+        places = np.array([known.asked.setdefault(ask, len(known.asked)) for ask in asks], int)
+        made = self.whole.compute(
+            known.branches, self._columns if columns else [], asks, packed[places >= count]
+        )
+        known.cells += (cells.renumbered(places) for cells in made)
+        numbers = np.full(len(known.asked), NONE)
+        numbers[places] = np.arange(len(asks))
+        blocks = (cells.renumbered(numbers) for cells in known.cells)
+        return [cells.take(*self._own(cells.queries)) for cells in blocks]
 
-    @property
-    def path(self) -> Path:
-        return self.branch.path
+    def _branches(self, known: _Known, wanted: Array, parent: Branches | None) -> Branches:
+        bags = self._bags(known.branches.bags.of_labels(wanted))
+        self._known[own := replace(known.branches, bags=bags, parent=parent)] = known
+        return own
 
-    @cached_property
-    def bags(self) -> Bags:
-        bags = self.branch.bags
-        bags = replace(bags, starts=bags.starts[self.rows], stops=bags.stops[self.rows])
-        return bags.keep(bags.coverage() > 0)
+    def _bags(self, bags: Bags) -> Bags:
+        places, queries = self._own(bags.queries)
+        return replace(bags.take(places), queries=queries)
 
-    @cached_property
-    def level(self) -> Level:
-        return self.branch.level[np.isin(self.branch.level.ends, self.bags.items)]
-
-    @cached_property
-    def is_single(self) -> bool:
-        return bool(self.bags.count.max(initial=0) <= 1)
-
-    def child(self, step: Step) -> _BranchShare:
-        if step not in self.children:
-            self.children[step] = _BranchShare(self.branch.child(step), self.whole, self.rows)
-        return self.children[step]
-
-    def extend(self, steps: Array) -> list[_BranchShare]:
-        return [self.child(child.path[-1]) for child in self.whole.children(self.branch, steps)]
+    def _own(self, queries: Array) -> tuple[Array, Array]:
+        """The places of those of the whole's queries that are this fit's, and which they are."""
+        starts, sizes = find_runs(self._ordered_rows, queries)
+        return owners(sizes), self._order[ranges(starts, sizes)]

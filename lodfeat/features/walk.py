@@ -1,13 +1,14 @@
 """The walk: which (path, end) each entity reaches, extended by one sparse product a level."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from lodfeat.errors import LodfeatError
+from lodfeat.features.feature import Path
 from lodfeat.features.matrices import grouping, merge, supports
 from lodfeat.features.paths import FixedPaths, GrowingPaths
 from lodfeat.features.vocabulary import Vocabulary
@@ -35,7 +36,7 @@ class Level:
     may_turn: Array  # whether that step's inverse may come next
     reach: csr_matrix  # states × entities: whether, or by how many walks
     origins: csr_matrix | None = None  # states × the states of the level before
-    times: Array | None = None  # the rank of the latest time on the walk, if the walk keeps it
+    times: Array | None = None  # the rank of the latest time on the walk, if that is kept
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -54,7 +55,8 @@ class Walk:
         literals: How literals are told apart, or None to follow links only.
         siblings: Whether a step's inverse may come next; "auto" after a many-to-one step.
         counts: Count the walks, and not just whether there is one.
-        keep_times: Tell apart walks to one end by their latest time.
+        prefixes: For each path that the walk starts with, the steps that came before.
+        spent: The bytes that its levels have taken.
     """
 
     graph: Graph
@@ -67,9 +69,8 @@ class Walk:
     min_support: int = 1
     counts: bool = False
     keep_nodes: bool = False
-    keep_times: bool = False
-    prefix: Sequence[tuple[str, bool]] = ()  # the steps that led to these entities
-    _spent: float = field(default=0, init=False)
+    prefixes: Sequence[Path] = ((),)
+    spent: float = 0
 
     def __post_init__(self) -> None:
         self.adjacency = self.graph.adjacency(bool(self.allowed[1::2].any()), self.literals)
@@ -78,7 +79,7 @@ class Walk:
 
     def settings(self) -> dict[str, Any]:
         """The arguments that make a walk like this one."""
-        return {part.name: getattr(self, part.name) for part in fields(Walk) if part.init}
+        return {part.name: getattr(self, part.name) for part in fields(Walk)}
 
     def levels(self, depth: int) -> Iterator[Level]:
         """The levels from 1 step to `depth`. In a database a last one adds the rows' columns."""
@@ -94,9 +95,7 @@ class Walk:
         ends, reach = grouping(self.entities.nodes[present], present, len(self.entities))
         zeros = np.zeros(len(ends), np.int64)
         reach = reach.astype(float) if self.counts else reach
-        return Level(
-            zeros, ends, zeros - 1, zeros == 0, reach, times=zeros if self.keep_times else None
-        )
+        return Level(zeros, ends, zeros - 1, zeros == 0, reach)
 
     def extend(self, level: Level, only: Array | None = None) -> Level:
         """Take one more step from every state: any allowed one, or any that is among `only`."""
@@ -105,7 +104,7 @@ class Walk:
             return level[:0]
         starts = self.adjacency.fan_bounds[fans]
         sizes = self.adjacency.fan_bounds[fans + 1] - starts
-        self._afford(paths, sizes * BYTES_PER_EDGE)
+        self.afford(paths, sizes * BYTES_PER_EDGE)
 
         keys = np.repeat(pack(paths, 0, self.end_count), sizes)
         keys += (ends := self.adjacency.targets[ranges(starts, sizes)])
@@ -123,7 +122,7 @@ class Walk:
         del keys, origins
 
         entries = np.minimum(picker @ np.diff(level.reach.indptr).astype(float), len(self.entities))
-        self._spent += self._afford(state_paths, entries * BYTES_PER_ENTRY[self.counts])
+        self.spent += self.afford(state_paths, entries * BYTES_PER_ENTRY[self.counts])
         steps = self.paths.symbols[state_paths]
         may_turn = self._may_turn(state_paths, steps, fanning_paths)
         extended = Level(state_paths, ends, steps, may_turn, picker @ level.reach, picker, times)
@@ -133,7 +132,7 @@ class Walk:
         """Let each end stand for its ancestors by some predicates too, once for each entity."""
         seen = frontier = pack(np.arange(len(level)), level.ends, self.end_count)
         while len(frontier):
-            self._afford(level.paths[:1], np.array([len(seen) * BYTES_PER_EDGE]))
+            self.afford(level.paths[:1], np.array([len(seen) * BYTES_PER_EDGE]))
             states, ends = np.divmod(frontier, self.end_count)
             joins = (self.graph.links.join(predicate, ends) for predicate in hierarchy)
             reached = [pack(states[child], parent, self.end_count) for child, parent in joins]
@@ -148,16 +147,16 @@ class Walk:
     def steps(self, path: int) -> list[tuple[str, bool]]:
         """The predicate of each step of a path, and whether it is inverse."""
         steps = []
-        while path > 0:
+        while path >= len(self.prefixes):
             if (step := int(self.paths.symbols[path])) < len(self.allowed):
                 steps.append((self.graph.predicates[step // 2], bool(step % 2)))
             path = int(self.paths.parents[path])
-        return [*self.prefix, *reversed(steps)]
+        return [*(step[:2] for step in self.prefixes[path]), *reversed(steps)]
 
     def _choose_fans(self, level: Level, only: Array | None) -> tuple[Array, Array, Array]:
         """The fans to follow: the state that each leaves, the fan, and the path that it makes."""
         starts, sizes = self.adjacency.fan_ranges(level.ends)
-        self._afford(level.paths, sizes * BYTES_PER_EDGE)
+        self.afford(level.paths, sizes * BYTES_PER_EDGE)
         origins, fans = owners(sizes), ranges(starts, sizes)
         steps = self.adjacency.steps[fans]
         taken = (self.allowed if only is None else self.allowed & only)[steps]
@@ -200,10 +199,10 @@ class Walk:
         seen = np.diff(reach.indptr) > 0
         return level if seen.all() else level[seen]
 
-    def _afford(self, paths: Array, costs: Array) -> float:
+    def afford(self, paths: Array, costs: Array) -> float:
         """The sum of some costs in bytes. Past the budget, an error names the dearest path."""
         total = float(costs.sum())
-        if self._spent + total <= self.memory:
+        if self.spent + total <= self.memory:
             return total
         by_path = np.bincount(paths, costs, minlength=1)
         names, share = self.steps(int(by_path.argmax())), by_path.max() / total
@@ -215,7 +214,7 @@ class Walk:
             else "Lower"
         )
         raise OverBudget(
-            f"The walk needs {size_text(self._spent + total)}, and the memory budget is "
+            f"The walk needs {size_text(self.spent + total)}, and the memory budget is "
             f"{size_text(self.memory)}. The path {name or 'from the entities'} grows most "
             f"({share:.0%} of this level). {remedy} depth, or raise min_support or memory "
             "(--depth, --min-support, --memory)."
