@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_matrix, hstack, issparse
 
+from lodfeat.features.bags import BATCH_ROWS
 from lodfeat.features.columns import Columns, load_columns, save_columns
 from lodfeat.features.feature import Feature
 from lodfeat.features.matrices import check_dense
@@ -15,6 +16,8 @@ from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.graph.arrays import Array, bounds_of
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
+
+POWERS = 10.0 ** np.arange(24)
 
 
 @dataclass(eq=False)
@@ -88,10 +91,11 @@ def without_noise(table: Array) -> Array:
     >>> without_noise(np.array([[0.1 + 0.2, 2.0**60, 1e-300, 0, np.nan]])).tolist()
     [[0.3, 1.152921504606847e+18, 1e-300, 0.0, nan]]
     """
-    rounded = table.copy()
-    fractions = (table != np.rint(table)) & (abs(table) > 1e-10) & (abs(table) < 1e12)
-    scales = 10.0 ** (12 - np.floor(np.log10(abs(cells := table[fractions]))))
-    rounded[fractions] = np.rint(cells * scales) / scales
+    rounded = table.copy(order="K")
+    for part in np.array_split(rounded.ravel(order="K"), table.size // BATCH_ROWS + 1):
+        places = np.flatnonzero((part != np.rint(part)) & (abs(part) > 1e-10) & (abs(part) < 1e12))
+        scales = POWERS[12 - np.floor(np.log10(abs(cells := part[places]))).astype(int)]
+        part[places] = np.rint(cells * scales) / scales
     return rounded
 
 

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from lodfeat.features.bags import Bags
-from lodfeat.features.matrices import supports
-from lodfeat.graph.arrays import Array, bounds_of, find_runs, ranges
+from lodfeat.graph.arrays import Array, bounds_of, distinct, find_runs, owners, pack, ranges
 from lodfeat.graph.entities import Entities
 
 
@@ -97,8 +95,9 @@ class Sieve:
         has = ~np.isnan(cells.values) & ((cells.values != 0) | np.repeat(~counts, cells.sizes))
         if self.entities.distinct == len(self.entities):
             return np.add.reduceat(has, bounds[:-1], dtype=int)
-        shape = len(counts), len(self.entities)
-        return supports(csr_matrix((has, cells.queries, bounds), shape), self.entities)
+        identities, width = self.entities.identities[cells.queries], self.entities.distinct
+        pairs = distinct(pack(owners(cells.sizes), identities, width)[has])
+        return np.bincount(pairs // width, minlength=len(counts))
 
 
 def _rounded(values: Array) -> Array:
