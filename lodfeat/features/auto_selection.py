@@ -9,7 +9,7 @@ from scipy.sparse import csc_matrix, csr_matrix, issparse
 from scipy.sparse.csgraph import connected_components
 
 from lodfeat.features.path_columns import PathColumns, hierarchy_numbers
-from lodfeat.graph.arrays import Array, lookup, owners, pack
+from lodfeat.graph.arrays import Array, bounds_of, lookup, pack
 from lodfeat.graph.graph import Graph
 
 MOST_CLASSES = 20  # Numbers with more different values than this are amounts.
@@ -54,14 +54,22 @@ def strengths(table: Any, labels: Any) -> Array:
 
 
 def _ranked(table: Array) -> tuple[csc_matrix, csc_matrix]:
-    """Each cell's rank less its column's mean rank, so a missing one is 0; and which are there."""
-    held = csc_matrix(~np.isnan(table), dtype=float)
-    sizes = np.diff(held.indptr)
-    columns = owners(sizes)
-    cells = pl.DataFrame({"value": table[held.indices, columns], "column": columns})
+    """Each cell's rank less its column's mean rank, so a missing one is 0; and which are there.
+
+    Where none is missing, the rank of 0 is taken off instead, so that rare counts stay sparse.
+    """
+    known = ~np.isnan(table)
+    is_whole = known.all(axis=0)
+    columns, rows = np.nonzero((known & ((table != 0) | ~is_whole)).T)
+    values, sizes = table[rows, columns], np.bincount(columns, minlength=table.shape[1])
+    cells = pl.DataFrame({"value": values, "column": columns})
     ranks = cells.select(pl.col("value").rank().over("column")).to_series().to_numpy()
-    centred = ranks - (sizes[columns] + 1) / 2
-    return csc_matrix((centred, held.indices, held.indptr), held.shape), held
+    zeros, negatives = is_whole * (len(table) - sizes), np.bincount(columns, values < 0, len(sizes))
+    middle = np.where(is_whole, negatives + (zeros + 1) / 2, (sizes + 1) / 2)
+    centred = ranks + zeros[columns] * (values > 0) - middle[columns]
+    layout = rows, bounds_of(sizes)
+    held = csc_matrix((~is_whole[columns], *layout), table.shape)
+    return csc_matrix((centred, *layout), table.shape), held
 
 
 def first_of_each(table: csr_matrix) -> Array:

@@ -142,7 +142,10 @@ class ClusterColumns(Columns):
 
     def assign(self, counts: csr_matrix) -> Array:
         table = np.full((counts.shape[0], len(self)), np.nan)
+        is_held = counts.getnnz(axis=0) > 0
         for place, summary in enumerate(self.summaries):
+            if not is_held[summary.patterns].any():
+                continue
             vectors, present = _vectors(self.patterns, counts, summary.patterns)
             table[present, place] = _nearest(vectors[present], summary.centres)
         return table

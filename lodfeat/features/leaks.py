@@ -8,7 +8,7 @@ of that under shuffled labels, times the number of candidates tried, tells a lea
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,17 @@ from lodfeat.features.matrices import merge
 from lodfeat.features.path_columns import end_numbers
 from lodfeat.features.vocabulary import Vocabulary
 from lodfeat.features.walk import Level, Walk, is_value
-from lodfeat.graph.arrays import Array, changes, distinct, factorize, owners, pack, run_bounds
+from lodfeat.graph.arrays import (
+    Array,
+    bounds_of,
+    changes,
+    distinct,
+    factorize,
+    owners,
+    pack,
+    ranges,
+    run_bounds,
+)
 from lodfeat.graph.entities import Entities
 
 NEARLY_ALL = 0.95
@@ -31,6 +41,20 @@ DOUBTFUL = 1e-2  # and is reported if less often than this.
 MOST_ENTITIES = 20_000  # More would not change a verdict.
 
 type Verdict = tuple[int, float]  # how many labels are given, and ln of the chance of that
+
+
+class Values(NamedTuple):
+    """The values at the end of a path, and for each a run of the entities that have it."""
+
+    ends: Array
+    sizes: Array
+    holders: Array
+
+    def only(self, wanted: Array) -> Values:
+        if wanted.all():
+            return self
+        runs = ranges(bounds_of(self.sizes)[:-1][wanted], self.sizes[wanted])
+        return Values(self.ends[wanted], self.sizes[wanted], self.holders[runs])
 
 
 @dataclass(frozen=True)
@@ -75,11 +99,11 @@ def find_leaks(job: Job) -> list[Leak]:
     nodes = job.graph.nodes.find("<" + pl.Series(list(map(str, classes))) + ">")
     fewest = _fewest_holders(np.bincount(labels), tried, named=bool((nodes >= 0).any()))
     found = []
-    for path, rows, holders, ends in _candidates(walk, levels, fewest):
+    for path, having, values in _candidates(walk, levels, fewest):
         verdicts = [
-            *_by_one_value(walk, holders, ends, labels),
-            *_by_markers(rows, holders, ends, labels),
-            *_by_name(holders, ends, labels, nodes),
+            *_by_one_value(walk, values, labels),
+            *_by_markers(having, values, labels),
+            *_by_name(values, labels, nodes),
         ]
         nearly_all = [verdict for verdict in verdicts if verdict[0] >= NEARLY_ALL * len(labels)]
         covered, luck = min(nearly_all or verdicts, key=lambda v: v[1], default=(0, 0.0))
@@ -115,7 +139,8 @@ def _levels(walk: Walk, depth: int) -> Iterator[tuple[Level, csr_matrix]]:
         level = walk.extend(
             level, np.repeat(graph.links.sizes == 0, 2) if length == depth else None
         )
-        paths, held = merge(level.paths, np.arange(len(level)), level.reach.astype(np.int32))
+        ones = np.ones(len(level), np.int32)
+        paths, held = merge(level.paths, np.arange(len(level)), level.reach, ones)
         yield level, held
         holders = np.diff(held.indptr)
         single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
@@ -136,30 +161,29 @@ def _fewest_holders(sizes: Array, tried: int, named: bool) -> float:
 
 def _candidates(
     walk: Walk, levels: list[tuple[Level, csr_matrix]], fewest: float
-) -> Iterator[tuple[int, Array, Array, Array]]:
-    """Each path, the entities that have it, and the (entity, value) pairs at its end."""
+) -> Iterator[tuple[int, Array, Values]]:
+    """Each path, the entities that have it, and the values at its end."""
     for level, held in levels:
         bounds, shown = run_bounds(level.paths), is_value(walk.graph, level)
         for place in np.flatnonzero(np.diff(held.indptr) >= fewest):
             start, stop = bounds[place : place + 2]
             span = level.reach.indptr[start : stop + 1]
-            states = start + owners(np.diff(span))
-            kept = shown[states]
+            holders = level.reach.indices[span[0] : span[-1]]
             yield (
                 int(level.paths[start]),
                 held.indices[held.indptr[place] : held.indptr[place + 1]],
-                level.reach.indices[span[0] : span[-1]][kept],
-                level.ends[states[kept]],
+                Values(level.ends[start:stop], np.diff(span), holders).only(shown[start:stop]),
             )
 
 
-def _by_one_value(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterator[Verdict]:
+def _by_one_value(walk: Walk, found: Values, labels: Array) -> Iterator[Verdict]:
     """Where entities have one value: each value has one label, or thresholds part the labels."""
-    alone = np.bincount(rows)[rows] == 1
-    own, ends = labels[rows[alone]], ends[alone]
-    sizes = np.bincount(own)
-    if (kinds := np.count_nonzero(sizes)) < 2 or len(own) < NEARLY_ALL * len(distinct(rows)):
+    counts = np.bincount(found.holders, minlength=len(labels))
+    sizes = np.bincount(labels[counts == 1])
+    if (kinds := np.count_nonzero(sizes)) < 2 or sizes.sum() < NEARLY_ALL * (counts > 0).sum():
         return
+    alone = counts[found.holders] == 1
+    own, ends = labels[found.holders[alone]], np.repeat(found.ends, found.sizes)[alone]
     values, value = factorize(ends)
     if len(distinct(pack(value, own, len(sizes)))) > len(values):
         return
@@ -175,29 +199,25 @@ def _by_one_value(walk: Walk, rows: Array, ends: Array, labels: Array) -> Iterat
             yield len(own), float(np.log(2) - _log_orders(sizes))
 
 
-def _by_markers(having: Array, rows: Array, ends: Array, labels: Array) -> Iterator[Verdict]:
+def _by_markers(having: Array, found: Values, labels: Array) -> Iterator[Verdict]:
     """Every class, or all but one, is marked by a value of its own, or by having any at all."""
     sizes = np.bincount(labels)
-    _, value = factorize(np.append(ends + 1, np.zeros(len(having), int)))
-    pairs, held = np.unique(
-        pack(value, labels[np.append(rows, having)], len(sizes)), return_counts=True
-    )
-    value, label = np.divmod(pairs, len(sizes))
-    pure = np.bincount(value)[value] == 1
     marked = np.zeros(len(sizes), int)
-    np.maximum.at(marked, label[pure], held[pure])
+    for held, holders in ((found.sizes, found.holders), (np.array([len(having)]), having)):
+        own, starts = labels.astype(np.int32)[holders], bounds_of(held)[:-1]
+        pure = np.minimum.reduceat(own, starts) == np.maximum.reduceat(own, starts)
+        np.maximum.at(marked, own[starts[pure]], held[pure])
     # The unmarked entities get the label of the one class among them, which is no mistake.
     covered = len(labels) if np.count_nonzero(sizes - marked) == 1 else int(marked.sum())
     if covered >= NEARLY_ALL * len(labels):
-        tries = np.count_nonzero(marked) * np.log(value.max() + 1)
+        tries = np.count_nonzero(marked) * np.log(len(found.ends) + 1)
         yield covered, float(tries + _log_orders(sizes - marked) - _log_orders(sizes))
 
 
-def _by_name(rows: Array, ends: Array, labels: Array, nodes: Array) -> Iterator[Verdict]:
+def _by_name(found: Values, labels: Array, nodes: Array) -> Iterator[Verdict]:
     """The labels are nodes, and an entity that leads to one of them leads to its own."""
-    named = np.isin(ends, nodes)
-    rows, ends = rows[named], ends[named]
-    if len(rows) and (nodes[labels[rows]] == ends).all():
+    ends, sizes, rows = found.only(np.isin(found.ends, nodes))
+    if len(rows) and (nodes[labels[rows]] == np.repeat(ends, sizes)).all():
         yield len(rows), float(np.log(np.bincount(labels)[labels[rows]] / len(labels)).sum())
 
 
