@@ -1,17 +1,16 @@
 """Computing aggregate features: all that are asked of one batch of paths, together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lodfeat.features.asks import NONE, Ask, Asks, Itinerary
+from lodfeat.features.asks import NONE, Asks, Itinerary
 from lodfeat.features.bags import Bags, batches_of
 from lodfeat.features.branches import Branches, timed_steps
 from lodfeat.features.cells import Cells, blank_table
 from lodfeat.features.feature import Feature
 from lodfeat.features.joins import Ends, column_keys, ends_of, join
-from lodfeat.features.matrices import check_dense
 from lodfeat.features.measures import Measures
 from lodfeat.features.walk import BYTES_PER_EDGE, OverBudget
 from lodfeat.graph.arrays import (
@@ -81,15 +80,16 @@ class Aggregator:
             keys = np.sort(column_keys(labels, steps // 2)[wanted[steps // 2]])
         return list(ends_of(graph, self.literals, rows, keys))
 
-    def compute(
-        self, branches: Branches, columns: list[Ends], asks: Sequence[Ask], packed: Asks
-    ) -> list[Cells]:
-        """The cells of some asks, which come as a list and packed."""
-        blocks, held, height = [], 0, len(self.entities)
-        for cells in self._cells(branches, packed, columns):
+    def compute(self, branches: Branches, columns: list[Ends], asks: Asks) -> list[Cells]:
+        blocks, size = [], 0
+        for cells in self._cells(branches, asks, columns):
             blocks.append(cells)
-            held += len(cells.values)
-            check_dense(height, held // height, BYTES_PER_CELL, self.memory)
+            if (size := size + len(cells.values) * BYTES_PER_CELL) > self.memory:
+                raise OverBudget(
+                    f"The aggregates to choose from need more than the memory budget of "
+                    f"{size_text(self.memory)}. Fit on fewer entities, exclude some columns, or "
+                    "raise memory (--exclude, --memory)."
+                )
         return blocks
 
     def _cells(

@@ -1,6 +1,6 @@
 """Aggregate features in the numbers of one graph, as arrays, so that many are computed at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -82,6 +82,12 @@ class Asks:
     def grouped(self, keys: Array) -> Iterator[Self]:
         keys, order = sort_keys(keys)
         return (self[order[first:stop]] for first, stop in pairwise(run_bounds(keys).tolist()))
+
+    def identities(self) -> Iterator[Hashable]:
+        """For each ask something that is equal for the same ask in another list."""
+        inner = [*self.inner, None]
+        for _, *numbers, recipe, of in self.fields.T.tolist():
+            yield *numbers, self.recipes[recipe], inner[of]
 
     def has_function(self, *functions: str) -> Array:
         return np.array([each.function in functions for each in self.recipes], bool)[self.recipe]

@@ -10,8 +10,7 @@ from lodfeat.features.branches import Branches, Exits
 from lodfeat.features.job import Job
 from lodfeat.features.planning import Planner
 from lodfeat.features.walk import Level, Walk
-from lodfeat.graph.arrays import Array, owners, ranges, run_bounds
-from lodfeat.graph.edges import Adjacency
+from lodfeat.graph.arrays import Array, run_bounds
 from lodfeat.graph.schema import ForeignKey
 from lodfeat.graph.times import date_columns
 
@@ -39,17 +38,6 @@ class Budget:
         taken[order] = np.cumsum(costs[order]) + costs[order] <= self.left
         self.left -= costs[taken].sum()
         return taken & (costs > 0)
-
-
-def step_costs(
-    adjacency: Adjacency, ends: Array, weights: Array, steps: Array, barred: Array
-) -> Array:
-    """For each of the wanted `steps`, its edges from `ends`, each counted by its end's weight."""
-    starts, sizes = adjacency.fan_ranges(ends)
-    origins, fans = owners(sizes), ranges(starts, sizes)
-    edges = (adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]) * weights[origins]
-    edges[adjacency.steps[fans] == barred[origins]] = 0
-    return np.bincount(adjacency.steps[fans], edges, len(steps)) * steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +78,7 @@ class BudgetedWalk(Walk):
 
     def extend(self, level: Level, only: Array | None = None) -> Level:
         steps = self.allowed if only is None else self.allowed & only
-        barred = np.where(level.may_turn, -1, level.steps ^ 1)
-        costs = step_costs(self.adjacency, level.ends, np.diff(level.reach.indptr), steps, barred)
+        costs = self.step_costs(level, np.diff(level.reach.indptr)) * steps
         taken = self.budget.spend(costs, first=not level.paths.any())
         return self.inner.extend(level, steps & (taken | (costs == 0)))
 

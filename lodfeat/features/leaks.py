@@ -39,6 +39,8 @@ NEARLY_ALL = 0.95
 CERTAIN = 1e-6  # A leak is left out if luck would do as well less often than this,
 DOUBTFUL = 1e-2  # and is reported if less often than this.
 MOST_ENTITIES = 20_000  # More would not change a verdict.
+DEAR_STEP = 3_000_000  # edges, counted for each entity
+HUB = 10  # entities
 
 type Verdict = tuple[int, float]  # how many labels are given, and ln of the chance of that
 
@@ -136,15 +138,25 @@ def _levels(walk: Walk, depth: int) -> Iterator[tuple[Level, csr_matrix]]:
     """Each level of candidates, with how many ends each path has for each entity."""
     level, graph = walk.start(), walk.graph
     for length in range(depth + bool(graph.rows)):
-        level = walk.extend(
-            level, np.repeat(graph.links.sizes == 0, 2) if length == depth else None
-        )
+        steps = np.repeat((graph.links.sizes == 0) | (length < depth), 2)
+        level = walk.extend(level, steps & ~_out_of_hubs(walk, level) if length else steps)
         ones = np.ones(len(level), np.int32)
         paths, held = merge(level.paths, np.arange(len(level)), level.reach, ones)
         yield level, held
         holders = np.diff(held.indptr)
         single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
         level = level[np.isin(level.paths, paths[single >= NEARLY_ALL * holders])]
+
+
+def _out_of_hubs(walk: Walk, level: Level) -> Array:
+    """The steps that are dear because many entities would follow each of their edges.
+
+    Entities that share a node share all beyond it. If that gave the label, the node has done so.
+    """
+    shared = walk.step_costs(level, np.diff(level.reach.indptr))
+    if not (dear := shared > DEAR_STEP).any():
+        return dear
+    return dear & (shared >= HUB * walk.step_costs(level, np.ones(len(level))))
 
 
 def _fewest_holders(sizes: Array, tried: int, named: bool) -> float:

@@ -72,6 +72,7 @@ def check_dense(rows: int, columns: int, cell_bytes: int, memory: int) -> None:
             problem = f"the limit is {MOST_DENSE_COLUMNS:,} columns"
         raise LodfeatError(
             f"{rows:,} rows by {columns:,} columns is too large for a dense table: {problem}. "
-            'Use a sparse matrix (layout="binary"; write .npz or .svm), or keep fewer columns '
-            "with min_support or max_features (--min-support, --max-features)."
+            "Keep fewer columns with max_features, min_support or depth (--max-features, "
+            "--min-support, --depth), or use a method that gives a sparse matrix "
+            '(binary-vector with layout="binary"; write .npz or .svm).'
         )

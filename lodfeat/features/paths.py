@@ -55,6 +55,7 @@ class FixedPaths:
         keys = pack(parents[possible], symbols[possible], self.width)
         order = np.argsort(keys, kind="stable")
         self._keys, self._paths = keys[order], np.append(possible[order], -1)
+        self.goes_on = np.bincount(parents[possible], minlength=len(parents)) > 0
 
     def children(self, parents: Array, symbols: Array) -> Array:
         return self._paths[lookup(self._keys, pack(parents, symbols, self.width))]

@@ -51,7 +51,7 @@ class Planner:
             columns = [] if is_last else self.aggregator.columns(branches, self.allowed[::2])
             asks = list(self._asks(branches, wanted, columns))
             packed = Asks.from_list(asks)
-            made = self.aggregator.compute(branches, columns, asks, packed)
+            made = self.aggregator.compute(branches, columns, packed)
             kept, own = sieve.sift(made, packed.blanks, packed.has_function(*COUNTS, "share"))
             blocks += _only(made, kept, len(asks), len(features))
             features += self._features(branches, [asks[place] for place in kept])

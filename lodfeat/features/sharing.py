@@ -4,7 +4,7 @@ What an entity reaches does not depend on the others. So the walk is made from a
 each fit gets its own entities' share: exactly what it would have found alone, and nothing more.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lodfeat.features.aggregating import Aggregator
-from lodfeat.features.asks import NONE, Ask, Asks
+from lodfeat.features.asks import NONE, Asks
 from lodfeat.features.bags import Bags
 from lodfeat.features.branches import Branches
 from lodfeat.features.cells import Cells
@@ -121,8 +121,9 @@ class _Known:
     branches: Branches
     exits: Array = field(default_factory=lambda: np.empty(0, int))  # that were taken, as keys
     longer: list[_Known] = field(default_factory=list)
-    columns: dict[bytes, list[Ends]] = field(default_factory=dict)  # by the predicates allowed
-    asked: dict[Ask, int] = field(default_factory=dict)
+    predicates: bytes | None = None  # that were allowed as columns
+    columns: list[Ends] = field(default_factory=list)
+    asked: dict[Hashable, int] = field(default_factory=dict)  # each ask's number in `cells`
     cells: list[Cells] = field(default_factory=list)
 
 
@@ -157,19 +158,16 @@ class _AggregatorShare(Aggregator):
 
     def columns(self, branches: Branches, predicates: Array) -> list[Ends]:
         known = self._known[branches]
-        if (key := predicates.tobytes()) not in known.columns:
-            known.columns[key] = self.whole.columns(known.branches, predicates)
-        self._columns = known.columns[key]
-        return [Ends(keys, self._bags(bags)) for keys, bags in self._columns]
+        if known.predicates != predicates.tobytes():
+            known.predicates = predicates.tobytes()
+            known.columns = self.whole.columns(known.branches, predicates)
+        return [Ends(keys, self._bags(bags)) for keys, bags in known.columns]
 
-    def compute(
-        self, branches: Branches, columns: list[Ends], asks: Sequence[Ask], packed: Asks
-    ) -> list[Cells]:
-        known, count = self._known[branches], len(self._known[branches].asked)
-        places = np.array([known.asked.setdefault(ask, len(known.asked)) for ask in asks], int)
-        made = self.whole.compute(
-            known.branches, self._columns if columns else [], asks, packed[places >= count]
-        )
+    def compute(self, branches: Branches, columns: list[Ends], asks: Asks) -> list[Cells]:
+        known = self._known[branches]
+        asked, count = known.asked, len(known.asked)
+        places = np.array([asked.setdefault(ask, len(asked)) for ask in asks.identities()], int)
+        made = self.whole.compute(known.branches, known.columns, asks[places >= count])
         known.cells += (cells.renumbered(places) for cells in made)
         numbers = np.full(len(known.asked), NONE)
         numbers[places] = np.arange(len(asks))

@@ -12,7 +12,7 @@ from lodfeat.features.feature import Path
 from lodfeat.features.matrices import grouping, merge, supports
 from lodfeat.features.paths import FixedPaths, GrowingPaths
 from lodfeat.features.vocabulary import Vocabulary
-from lodfeat.graph.arrays import Array, distinct, factorize, owners, pack, ranges, unpack
+from lodfeat.graph.arrays import Array, distinct, factorize, lookup, owners, pack, ranges, unpack
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.memory import size_text
@@ -128,6 +128,19 @@ class Walk:
         extended = Level(state_paths, ends, steps, may_turn, picker @ level.reach, picker, times)
         return extended if self.entities.cutoffs is None else self._before_cutoffs(extended)
 
+    def step_costs(self, level: Level, weights: Array) -> Array:
+        """For each step, its edges from the states of a level, each counted by its weight."""
+        adjacency, count = self.adjacency, len(self.allowed)
+        ends, places = factorize(level.ends)
+        starts, sizes = adjacency.fan_ranges(ends)
+        origins, fans = owners(sizes), ranges(starts, sizes)
+        steps, takers = adjacency.steps[fans], np.bincount(places, weights)[origins]
+        barred = np.flatnonzero(~level.may_turn)
+        back = lookup(pack(origins, steps, count), pack(places, level.steps ^ 1, count)[barred])
+        takers -= np.bincount(back[back >= 0], weights[barred][back >= 0], len(fans))
+        edges = adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]
+        return np.bincount(steps, edges * takers, count)
+
     def close(self, level: Level, hierarchy: list[int]) -> Level:
         """Let each end stand for its ancestors by some predicates too, once for each entity."""
         seen = frontier = pack(np.arange(len(level)), level.ends, self.end_count)
@@ -156,6 +169,8 @@ class Walk:
     def _choose_fans(self, level: Level, only: Array | None) -> tuple[Array, Array, Array]:
         """The fans to follow: the state that each leaves, the fan, and the path that it makes."""
         starts, sizes = self.adjacency.fan_ranges(level.ends)
+        if isinstance(self.paths, FixedPaths):
+            sizes *= self.paths.goes_on[level.paths]
         self.afford(level.paths, sizes * BYTES_PER_EDGE)
         origins, fans = owners(sizes), ranges(starts, sizes)
         steps = self.adjacency.steps[fans]

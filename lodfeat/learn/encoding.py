@@ -107,9 +107,13 @@ def _with_data(cells: sparse.csc_array, data: np.ndarray) -> sparse.csc_array:
 
 def _medians(cells: sparse.csc_array) -> np.ndarray:
     """Of each column's stored cells. It is 0 where there are none."""
-    columns = np.arange(cells.shape[1])
-    medians = pd.Series(cells.data).groupby(np.repeat(columns, np.diff(cells.indptr))).median()
-    return medians.reindex(columns, fill_value=0.0).to_numpy()
+    medians, filled = np.zeros(cells.shape[1]), np.flatnonzero(np.diff(cells.indptr))
+    medians[filled] = np.minimum.reduceat(cells.data, cells.indptr[filled])
+    # Most columns of a graph store only ones, and need no sorting.
+    varied = filled[medians[filled] < np.maximum.reduceat(cells.data, cells.indptr[filled])]
+    some = cells[:, varied]
+    medians[varied] = pd.Series(some.data).groupby(np.repeat(varied, np.diff(some.indptr))).median()
+    return medians
 
 
 def _deviations(cells: sparse.csc_array, centres: np.ndarray) -> sparse.csc_array:

@@ -115,6 +115,17 @@ def test_strength_is_the_variance_that_the_label_explains():
     np.testing.assert_allclose(strengths(table, numbers), spearman**2, atol=1e-8)
 
 
+def test_strength_ranks_zeros_between_the_signs_and_missing_cells_in_the_middle():
+    rng = np.random.default_rng(1)
+    table, numbers = rng.choice([-2.0, -1, 0, 0, 0, 3], (90, 6)), rng.random(90)
+    table[rng.random(90) < 0.3, 3:] = np.nan
+    frame = pd.DataFrame(table)
+    ranks, label = frame.rank().fillna(frame.rank().mean()), pd.Series(numbers).rank()
+    with np.errstate(invalid="ignore"):  # Where nothing is missing, that says nothing.
+        expected = np.fmax(ranks.corrwith(label) ** 2, frame.isna().corrwith(label) ** 2)
+    np.testing.assert_allclose(strengths(table, numbers), expected, atol=1e-8)
+
+
 def test_a_hub_costs_only_its_own_paths(turtle, monkeypatch):
     people = [f":p{n}" for n in range(40)]
     lines = [f"{p} :in :land{n % 2} ; :owns [ :colour :c{n % 3} ] ." for n, p in enumerate(people)]

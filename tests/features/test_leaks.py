@@ -122,3 +122,21 @@ def test_passing_over_rare_paths_loses_no_leak(labels_are_nodes, monkeypatch):
     monkeypatch.setattr("lodfeat.features.leaks._fewest_holders", lambda *_, **__: 0)
     assert found == leaks(features, entities, labels)
     assert 50 < len(found) < 119
+
+
+@pytest.mark.parametrize("leaking", [False, True])
+def test_the_search_does_not_walk_a_hub_for_each_entity(leaking):
+    random = np.random.default_rng(0)
+    shop = random.integers(4, size=3000)
+    y = shop % 2 if leaking else random.integers(2, size=3000)
+    sales = {"shop_id": random.integers(4, size=40_000), "amount": random.random(40_000)}
+    graph, orders, labels = lodfeat.load(
+        {
+            "shops": pd.DataFrame({"id": range(4)}),
+            "orders": pd.DataFrame({"id": range(3000), "shop_id": shop, "y": y}),
+            "sales": pd.DataFrame(sales),
+        }
+    ).target("orders", "y")
+    features = lodfeat.Aggregates(graph, memory="100MB")
+    assert leaks(features, orders, labels) == ({"shops": True} if leaking else {})
+    assert ("mean(shops/sales/amount)" in features.get_feature_names_out()) != leaking
