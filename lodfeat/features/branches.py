@@ -139,17 +139,16 @@ def _level_of(rows: Bags, graph: Graph) -> Level:
 
 def _bags_of(level: Level, bounds: Array, rows: Bags) -> Bags:
     """The bags of the paths whose states lie between `bounds`, walked from the groups of `rows`."""
-    states, reach = np.arange(bounds[0], bounds[-1]), level.reach
-    labels = owners(np.diff(bounds))
+    states, labels = np.arange(bounds[0], bounds[-1]), owners(np.diff(bounds))
     if level.times is not None:
         order = sort_keys(level.times[states])[1]
         states, labels = states[order], labels[order]
-    sizes = reach.indptr[states + 1] - reach.indptr[states]
-    entries = ranges(reach.indptr[states], sizes)
-    keys, order = sort_keys(pack(np.repeat(labels, sizes), reach.indices[entries], reach.shape[1]))
-    states, weights = np.repeat(states, sizes)[order], reach.data[entries[order]]
+    reached = level.reach[states].T.tocsr()
+    labels, order = sort_keys(labels[reached.indices])
+    states, weights = states[reached.indices[order]], reached.data[order]
     return rows.spread(
-        *np.divmod(keys, reach.shape[1]),
+        labels,
+        owners(np.diff(reached.indptr))[order],
         level.ends[states],
         None if (weights == 1).all() else weights,
         None if level.times is None else level.times[states],

@@ -64,12 +64,20 @@ class Edges:
         span = slice(*self.bounds[predicate : predicate + 2])
         return self.subjects[span], self.objects[span]
 
+    @cached_property
+    def _is_full_column(self) -> Array:
+        """For each predicate, whether its subjects are a range of nodes with one edge each."""
+        gaps = np.flatnonzero(np.diff(self.subjects) != 1)
+        first, last = np.searchsorted(gaps, [self.bounds[:-1], self.bounds[1:] - 1])
+        return (first == last) & (self.sizes > 0)
+
     def join(self, predicate: int, nodes: Array) -> tuple[Array, Array]:
         """For each edge of `predicate` from one of `nodes`: that node's place, and the object."""
         subjects, objects = self.of(predicate)
+        if self._is_full_column[predicate]:
+            places = np.flatnonzero((nodes >= subjects[0]) & (nodes <= subjects[-1]))
+            return places, objects[nodes[places] - subjects[0]]
         starts, sizes = find_runs(subjects, nodes)
-        if (sizes == 1).all():
-            return np.arange(len(nodes)), objects[starts]
         return owners(sizes), objects[ranges(starts, sizes)]
 
 
