@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lodfeat.features.asks import NONE, Asks, Itinerary
-from lodfeat.features.bags import Bags, batches_of
+from lodfeat.features.bags import Bags
 from lodfeat.features.branches import Branches, timed_steps
 from lodfeat.features.cells import Cells, blank_table
 from lodfeat.features.feature import Feature
@@ -15,6 +15,7 @@ from lodfeat.features.measures import Measures
 from lodfeat.features.walk import BYTES_PER_EDGE, OverBudget
 from lodfeat.graph.arrays import (
     Array,
+    batches_of,
     bounds_of,
     distinct,
     factorize,

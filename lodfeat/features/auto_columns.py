@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_matrix, hstack, issparse
 
-from lodfeat.features.bags import BATCH_ROWS
 from lodfeat.features.columns import Columns, load_columns, save_columns
 from lodfeat.features.feature import Feature
 from lodfeat.features.matrices import check_dense
 from lodfeat.features.vocabulary import Vocabulary
-from lodfeat.graph.arrays import Array, bounds_of
+from lodfeat.graph.arrays import BATCH_ROWS, Array, bounds_of
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 

@@ -5,10 +5,8 @@ sees is then the start of one group of rows. So groups are reduced a piece at a 
 cutoffs, and the pieces are accumulated: the cost follows the rows, not rows × cutoffs.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -26,8 +24,6 @@ from lodfeat.graph.arrays import (
     sort_keys,
 )
 from lodfeat.graph.literals import DAY
-
-BATCH_ROWS = 100_000  # Enough to outweigh the cost of a NumPy call, and few enough for the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -295,12 +291,6 @@ class Bags:
         spread = self._total(days**2) - day_total**2 / self.count
         together = self._total(days * shifted) - day_total * total / self.count
         return together / np.where(spread > 0, spread, np.nan)
-
-
-def batches_of(sizes: Array) -> Iterator[slice]:
-    """Adjacent labels to take together, given how many rows each has. A large one goes alone."""
-    bounds = run_bounds((np.cumsum(sizes) - sizes) // BATCH_ROWS, sizes >= BATCH_ROWS)
-    return starmap(slice, pairwise(bounds.tolist()))
 
 
 def _select(items: Array, weights: Array, starts: Array, stops: Array, places: Array) -> Array:

@@ -7,12 +7,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lodfeat.features.bags import Bags, batches_of
+from lodfeat.features.bags import Bags
 from lodfeat.features.feature import Path, Step
 from lodfeat.features.matrices import grouping
 from lodfeat.features.paths import FixedPaths, GrowingPaths, symbol_count
 from lodfeat.features.walk import BYTES_PER_EDGE, Level, Walk
-from lodfeat.graph.arrays import Array, factorize, owners, pack, ranges, run_bounds, sort_keys
+from lodfeat.graph.arrays import (
+    Array,
+    batches_of,
+    factorize,
+    owners,
+    pack,
+    ranges,
+    run_bounds,
+    sort_keys,
+)
 from lodfeat.graph.edges import Adjacency
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph

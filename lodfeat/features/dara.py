@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +19,20 @@ from lodfeat.features.bins import STRATEGIES
 from lodfeat.features.columns import Columns
 from lodfeat.features.feature import Feature
 from lodfeat.features.job import Job
-from lodfeat.features.matrices import most_supported, supports, weighted
+from lodfeat.features.matrices import grouping, most_supported, weighted
 from lodfeat.features.path_columns import PathColumns
 from lodfeat.features.patterns import Counter, Patterns, row_tables
 from lodfeat.features.walk import Level
-from lodfeat.graph.arrays import Array, checked, factorize
+from lodfeat.graph.arrays import (
+    Array,
+    batches_of,
+    checked,
+    distinct,
+    factorize,
+    owners,
+    pack,
+    run_bounds,
+)
 from lodfeat.graph.entities import Entities
 from lodfeat.graph.graph import Graph
 from lodfeat.graph.rows import Column
@@ -66,14 +77,15 @@ class DARA(PathPropositionalizer):
         items = patterns.items
         row_paths = items.paths.parents[items.path[patterns.first_items()]]
         tables = np.array(row_tables(items, job.graph))[row_paths]
+        names = list(dict.fromkeys(tables[row_paths > 0].tolist()))
+        table_of = np.where(row_paths > 0, pd.Index(names).get_indexer(tables), -1)
+        table_of_row, entities, vectors = _vectors(patterns, counts, table_of)
         summaries, support = [], []
-        for table in dict.fromkeys(tables[row_paths > 0].tolist()):
-            own = np.flatnonzero((tables == table) & (row_paths > 0))
-            vectors, present = _vectors(patterns, counts, own)
-            centres = _centres(vectors[present], self.n_clusters, self.random_state)
-            sizes = np.bincount(_nearest(vectors[present], centres), minlength=len(centres))
-            summaries.append(Summary(table, int(row_paths[own[0]]), own, centres, sizes))
-            support.append(supports(csr_matrix(present), job.entities)[0])
+        for place, rows in enumerate(starmap(slice, pairwise(run_bounds(table_of_row)))):
+            own = np.flatnonzero(table_of == place)
+            centres, sizes = _clusters(vectors[rows][:, own], self.n_clusters, self.random_state)
+            summaries.append(Summary(names[place], int(row_paths[own[0]]), own, centres, sizes))
+            support.append(len(distinct(job.entities.identities[entities[rows]])))
         columns = ClusterColumns(
             patterns, _groups(items, job.graph, self.p), summaries, np.array(support, int)
         )
@@ -141,14 +153,25 @@ class ClusterColumns(Columns):
         )
 
     def assign(self, counts: csr_matrix) -> Array:
+        """Each entity's nearest centre, in every table where it has a pattern."""
         table = np.full((counts.shape[0], len(self)), np.nan)
-        is_held = counts.getnnz(axis=0) > 0
-        for place, summary in enumerate(self.summaries):
-            if not is_held[summary.patterns].any():
-                continue
-            vectors, present = _vectors(self.patterns, counts, summary.patterns)
-            table[present, place] = _nearest(vectors[present], summary.centres)
+        table_of, centres, lengths = self._centres
+        for some in batches_of(np.diff(counts.indptr)):
+            tables, entities, vectors = _vectors(self.patterns, counts[some], table_of)
+            table[some][entities, tables] = np.argmax(vectors @ centres - lengths[tables], axis=1)
         return table
+
+    @cached_property
+    def _centres(self) -> tuple[Array, Array, Array]:
+        """Each pattern's table; patterns × clusters; and half of each centre's squared length."""
+        most = max((len(summary.sizes) for summary in self.summaries), default=1)
+        table_of = np.full(len(self.patterns.nodes), -1)
+        centres, lengths = np.zeros((len(table_of), most)), np.full((len(self), most), np.inf)
+        for place, summary in enumerate(self.summaries):
+            table_of[summary.patterns] = place
+            centres[summary.patterns, : len(summary.sizes)] = summary.centres.T
+            lengths[place, : len(summary.sizes)] = (summary.centres**2).sum(axis=1) / 2
+        return table_of, centres, lengths
 
     def feature(self, column: int) -> Feature:
         return Feature(self.patterns.items.steps(self.summaries[column].path), "cluster")
@@ -223,15 +246,20 @@ def _groups(items: PathColumns, graph: Graph, p: int) -> Array:
     return (ranks - 1)[place_of] // p
 
 
-def _vectors(patterns: Patterns, counts: csr_matrix, own: Array) -> tuple[csr_matrix, Array]:
-    """The entities' unit vectors over some patterns, and which entities have any of them."""
-    counts = counts[:, own]
-    present = np.diff(counts.indptr) > 0
-    vectors = weighted(counts, "tfidf", patterns.items.reading.entities, patterns.support[own])
-    return normalize(vectors) if vectors.shape[0] else vectors, present
+def _vectors(
+    patterns: Patterns, counts: csr_matrix, table_of: Array
+) -> tuple[Array, Array, csr_matrix]:
+    """For each table and each entity that has its patterns: those two, and a unit vector."""
+    height, width = counts.shape
+    held = np.flatnonzero(table_of[counts.indices] >= 0)
+    keys = pack(table_of[counts.indices[held]], owners(np.diff(counts.indptr))[held], height)
+    keys, vectors = grouping(keys, counts.indices[held], width, counts.data[held])
+    vectors = weighted(vectors, "tfidf", patterns.items.reading.entities, patterns.support)
+    return keys // height, keys % height, normalize(vectors) if len(keys) else vectors
 
 
-def _centres(vectors: csr_matrix, clusters: int | None, seed: int) -> Array:
+def _clusters(vectors: csr_matrix, clusters: int | None, seed: int) -> tuple[Array, Array]:
+    """The centres and their sizes, the largest first."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances, silhouette_score
 
@@ -252,8 +280,5 @@ def _centres(vectors: csr_matrix, clusters: int | None, seed: int) -> Array:
         clusters = max(scores, key=scores.__getitem__, default=2)
     model = fitted(vectors, min(clusters, kinds(vectors)), 4)
     sizes = np.bincount(model.labels_, minlength=model.n_clusters)
-    return model.cluster_centers_[np.argsort(-sizes, kind="stable")]
-
-
-def _nearest(vectors: csr_matrix, centres: Array) -> Array:
-    return np.argmax(vectors @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)
+    order = np.argsort(-sizes, kind="stable")
+    return model.cluster_centers_[order], sizes[order]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodfeat.features.bags import Bags, batches_of
+from lodfeat.features.bags import Bags
 from lodfeat.graph.arrays import (
     Array,
+    batches_of,
     bounds_of,
     lookup,
     owners,

@@ -1,5 +1,7 @@
 """Whole-array operations on integer keys, which stand in for loops over triples."""
 
+from collections.abc import Iterator
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 type Array = NDArray[Any]
+
+BATCH_ROWS = 100_000  # Enough to outweigh the cost of a NumPy call, and few enough for the cache.
 
 
 def pack(major: Array, minor: Array | int, minor_size: int) -> Array:
@@ -57,6 +61,12 @@ def bounds_of(sizes: Array) -> Array:
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])
     return bounds
+
+
+def batches_of(sizes: Array) -> Iterator[slice]:
+    """Which of some adjacent runs of rows to take together. A large one goes alone."""
+    bounds = run_bounds((np.cumsum(sizes) - sizes) // BATCH_ROWS, sizes >= BATCH_ROWS)
+    return starmap(slice, pairwise(bounds.tolist()))
 
 
 def owners(sizes: Array) -> Array:

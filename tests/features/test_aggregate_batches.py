@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import lodfeat
 from lodfeat import Aggregates, LodfeatError
-from lodfeat.features import bags, matrices
+from lodfeat.features import matrices
+from lodfeat.graph import arrays
 from lodfeat.graph.relational import from_database
 from tests.databases import TIMES, random_database
 from tests.graphs import EX, NODES, by_sparql, frame, graph_of, random_graphs
@@ -21,7 +22,7 @@ IRIS = list(map(str, NODES))
 def assert_same_in_batches(features, entities, rows):
     whole = frame(features, entities)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bags, "BATCH_ROWS", rows)
+        patch.setattr(arrays, "BATCH_ROWS", rows)
         pd.testing.assert_frame_equal(frame(features, entities), whole)
         np.testing.assert_allclose(features.transform(entities), whole, atol=1e-7)
     np.testing.assert_allclose(features.transform(entities[-1:]), whole[-1:], atol=1e-7)
@@ -62,7 +63,7 @@ def test_max_features_makes_room_for_a_table_that_would_be_too_wide(monkeypatch)
     whole = frame(features, entities)
     best = features.describe().nlargest(40, "support").sort_index()["name"].tolist()
     monkeypatch.setattr(matrices, "MOST_DENSE_COLUMNS", 50)
-    monkeypatch.setattr(bags, "BATCH_ROWS", 100)
+    monkeypatch.setattr(arrays, "BATCH_ROWS", 100)
     with pytest.raises(LodfeatError, match=r"limit is 50 columns\. Keep fewer .* max_features"):
         features.fit(entities)
     pd.testing.assert_frame_equal(frame(Aggregates(graph, max_features=40), entities), whole[best])
