@@ -80,10 +80,8 @@ class Planner:
             exits = branches.exits(adjacency)
             taken = wanted[exits.labels] & self.allowed[exits.steps]
             if reach.siblings is not True:
-                may_turn = to_one & (reach.siblings == "auto")
-                taken &= (exits.steps != (branches.steps ^ 1)[exits.labels]) | may_turn[
-                    exits.labels
-                ]
+                barred = np.where(to_one & (reach.siblings == "auto"), NONE, branches.steps ^ 1)
+                taken &= exits.steps != barred[exits.labels]
             exits = self._affordable(branches, Exits(*(part[taken] for part in exits)))
             keys = pack(exits.labels, exits.steps, len(self.allowed))
             for longer in self.aggregator.extend(branches, exits.labels, exits.steps):
@@ -109,7 +107,7 @@ class Planner:
         # A predicate that has literals too was met as a column of the path before.
         counted = wanted & ~self._leads_to_literals(branches.steps)
         named = counted.copy()
-        if graph.rows:
+        if graph.rows:  # Rows that belong to the one before, or have no key, are no categories.
             named &= branches.steps % 2 == 0
             named &= extremes(branches.bags, len(branches))[1] < graph.nodes.named
         rows = branches.bags.of_labels(named)
@@ -117,13 +115,10 @@ class Planner:
 
         for label in np.flatnonzero(wanted).tolist():
             path, single = branches.paths[label], bool(branches.is_single[label])
-            timed = bool(graph.rows and not single) and any(
-                timed_steps(graph, path)[first_many(path) :]
-            )
+            timed = not single and any(timed_steps(graph, path)[first_many(path) :])
             if counted[label]:
-                yield from self._of_nodes(
-                    label, single, timed, nodes.get(label, {}) if named[label] else None
-                )
+                frequent = nodes.get(label, {}) if named[label] else None
+                yield from self._of_nodes(label, single, timed, frequent)
             own = columns.get(label, [])
             for column in own:
                 yield from self._of_column(label, column, timed)

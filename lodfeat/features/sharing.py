@@ -141,6 +141,7 @@ class _AggregatorShare(Aggregator):
         self._known: dict[Branches, _Known] = {}
 
     def root(self) -> Branches:
+        self.known_root.branches.walk.spent = 0  # What is walked again replaces what was there.
         return self._branches(self.known_root, np.ones(1, bool), None)
 
     def extend(self, branches: Branches, labels: Array, steps: Array) -> list[Branches]:

@@ -70,3 +70,12 @@ def test_a_later_fit_takes_no_step_of_its_own(method, kitchen, monkeypatch):
         make_transformer(method, graph).fit(dishes)
         monkeypatch.setattr(Walk, "extend", lambda *_: pytest.fail("It walked again."))
         assert len(make_transformer(method, graph).fit(dishes[1:]).features_)
+
+
+def test_walking_again_for_later_fits_does_not_use_up_the_budget(turtle):
+    rows = (f":e{n} :p{n} :a{n}, :b{n} ; :q :c{n % 3}, :d{n % 2} ." for n in range(40))
+    graph, entities = turtle("\n".join(rows)), [EX[f"e{n}"] for n in range(40)]
+    with sharing_walks(graph, entities):
+        for last in range(3, 41):  # Each has a predicate that no fit before has met.
+            features = lodfeat.Aggregates(graph, depth=1, memory="40KB").fit(entities[:last])
+    assert "q = c0" in " ".join(features.get_feature_names_out())
