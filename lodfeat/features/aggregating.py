@@ -165,8 +165,7 @@ class Aggregator:
             inner, labels = factorize(some.of)
             rows = outer.bags.of_labels(np.arange(len(outer)) == label)
             for first, bags in self._inner(rows, [asks.inner[place] for place in inner]):
-                own = (labels >= first) & (labels <= first + bags.labels.max(initial=NONE))
-                yield from self._measured(bags, some.labelled(np.where(own, labels - first, NONE)))
+                yield from self._measured(bags, some.labelled(labels - first))
 
     def _inner(self, rows: Bags, features: list[Feature]) -> Iterator[tuple[int, Bags]]:
         """For each batch of some features: the first, and bags of their values at the rows."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from lodfeat.features.feature import COUNTS, Feature, Path, Test
 from lodfeat.features.paths import FixedPaths, symbol_count
-from lodfeat.graph.arrays import Array, find_runs, owners, ranges, run_bounds, sort_keys
+from lodfeat.graph.arrays import Array, matches, run_bounds, sort_keys
 from lodfeat.graph.graph import Graph
 
 NONE = -1
@@ -74,7 +74,7 @@ class Asks:
         return replace(self, fields=self.fields.take(places, axis=1))
 
     def labelled(self, labels: Array) -> Self:
-        """With new labels, and without those that get -1."""
+        """With new labels, and without those that get a negative one."""
         some = self[labels >= 0]
         some.label[:] = labels[labels >= 0]
         return some
@@ -148,5 +148,5 @@ class Itinerary:
 
     def at(self, paths: Array) -> Asks:
         """What is asked at some paths, labelled by the place among them."""
-        starts, sizes = find_runs(self.asks.label, paths)
-        return self.asks[ranges(starts, sizes)].labelled(owners(sizes))
+        labels, asked = matches(self.asks.label, paths)
+        return self.asks[asked].labelled(labels)

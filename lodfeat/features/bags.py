@@ -70,6 +70,10 @@ class Bags:
         starts = self.starts.take(firsts, mode="clip")
         return starts, np.where(sizes, self.stops[firsts + sizes - 1] - starts, 0)
 
+    def are_single(self, labels: int) -> Array:
+        """For each of so many labels, whether no query has more than one walk."""
+        return np.bincount(self.labels[self.count > 1], minlength=labels) == 0
+
     def coverage(self) -> Array:
         """For each row, how many bags it is in."""
         height = len(self.items) + 1
@@ -122,8 +126,7 @@ class Bags:
         """Bags of some rows under new labels, with new items; given by label and then by row."""
         if len(rows) == len(self.items) > 0 and labels[0] == labels[-1] and changes(rows).all():
             return self._alike(items=items, labels=np.full(len(self), labels[0]))
-        some = self._of_rows(rows, self.starts, self.stops)
-        made, sources = self.spread(labels, self.groups[rows], items, some.weights, some.times)
+        made, sources = self.spread(labels, self.groups[rows], items, *self._walks(rows))
         if not self._pieces[1].any():
             return made
         height = len(self.items) + 1
@@ -168,13 +171,14 @@ class Bags:
         bounds = bounds_of(sizes)
         return self._of_rows(ranges(self.starts, sizes), bounds[:-1], bounds[1:])
 
+    def _walks(self, rows: Array) -> tuple[Array | None, Array | None]:
+        """The weights and the times of some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return weights, None if self.times is None else self.times[rows]
+
     def _of_rows(self, rows: Array, starts: Array, stops: Array) -> Self:
-        weights, times = (
-            None if part is None else part[rows] for part in (self.weights, self.times)
-        )
-        return type(self)(
-            self.items[rows], weights, times, starts, stops, self.labels, self.queries
-        )
+        items = self.items[rows]
+        return type(self)(items, *self._walks(rows), starts, stops, self.labels, self.queries)
 
     def _of_bags(self, bags: Array) -> Self:
         parts = (part[bags] for part in (self.starts, self.stops, self.labels, self.queries))

@@ -9,9 +9,8 @@ import numpy as np
 
 from lodfeat.features.bags import Bags
 from lodfeat.features.feature import Path, Step
-from lodfeat.features.matrices import grouping
 from lodfeat.features.paths import FixedPaths, GrowingPaths, symbol_count
-from lodfeat.features.walk import BYTES_PER_EDGE, Level, Walk
+from lodfeat.features.walk import BYTES_PER_EDGE, Level, Walk, group_states
 from lodfeat.graph.arrays import (
     Array,
     batches_of,
@@ -69,7 +68,7 @@ class Branches:
     @cached_property
     def is_single(self) -> Array:
         """For each path, whether no query has more than one walk."""
-        return np.bincount(self.bags.labels[self.bags.count > 1], minlength=len(self)) == 0
+        return self.bags.are_single(len(self))
 
     def ancestor(self, label: int, back: int) -> tuple[Branches, int]:
         """Where a path is, less its last steps."""
@@ -86,7 +85,7 @@ class Branches:
         replace(self.walk, prefixes=self.paths).afford(labels, sizes * BYTES_PER_EDGE)
         origins, fans = owners(sizes), ranges(starts, sizes)
         keys, exits = factorize(pack(labels[origins], adjacency.steps[fans], step_count))
-        edges = adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]
+        _, edges = adjacency.edge_ranges(fans)
         return Exits(
             *np.divmod(keys, max(step_count, 1)),
             np.bincount(exits, edges * np.bincount(places)[origins]),
@@ -134,14 +133,10 @@ class Branches:
 
 
 def _level_of(rows: Bags, graph: Graph) -> Level:
-    keys, times = pack(rows.row_labels, rows.items, len(graph.nodes)), None
-    if rows.times is not None:
-        states, places = factorize(keys)
-        keys = pack(places, rows.times, instants := len(graph.timeline()[0]))
+    keys = pack(rows.row_labels, rows.items, len(graph.nodes))
     weights = np.ones(len(keys)) if rows.weights is None else rows.weights
-    keys, reach = grouping(keys, rows.groups, len(rows.group_bounds) - 1, weights)
-    if rows.times is not None:
-        keys, times = states[keys // instants], keys % instants
+    groups = len(rows.group_bounds) - 1
+    keys, times, reach = group_states(keys, rows.times, rows.groups, groups, weights)
     labels, nodes = np.divmod(keys, len(graph.nodes))
     return Level(labels, nodes, np.full(len(keys), -1), labels >= 0, reach, times=times)
 

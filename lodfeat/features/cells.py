@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from lodfeat.features.bags import Bags
-from lodfeat.graph.arrays import Array, bounds_of, distinct, find_runs, owners, pack, ranges
+from lodfeat.features.matrices import supports
+from lodfeat.graph.arrays import Array, bounds_of, find_runs, ranges
 from lodfeat.graph.entities import Entities
 
 
@@ -95,9 +97,8 @@ class Sieve:
         has = ~np.isnan(cells.values) & ((cells.values != 0) | np.repeat(~counts, cells.sizes))
         if self.entities.distinct == len(self.entities):
             return np.add.reduceat(has, bounds[:-1], dtype=int)
-        identities, width = self.entities.identities[cells.queries], self.entities.distinct
-        pairs = distinct(pack(owners(cells.sizes), identities, width)[has])
-        return np.bincount(pairs // width, minlength=len(counts))
+        shape = len(counts), len(self.entities)
+        return supports(csr_matrix((has, cells.queries, bounds), shape), self.entities)
 
 
 def _rounded(values: Array) -> Array:

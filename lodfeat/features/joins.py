@@ -82,8 +82,7 @@ def _by_node(graph: Graph, literals: str, rows: Bags, keys: Array) -> Iterator[J
     wanted = np.flatnonzero(columns >= 0)
     columns, order = sort_keys(columns[wanted])
     origins, fans = origins[wanted[order]], fans[wanted[order]]
-    starts = adjacency.fan_bounds[fans]
-    sizes = adjacency.fan_bounds[fans + 1] - starts
+    starts, sizes = adjacency.edge_ranges(fans)
     for some in batches_of(np.bincount(columns, sizes, len(keys)) * rows.bags_per_group):
         own = slice(*np.searchsorted(columns, [some.start, some.stop]))
         yield Joined(

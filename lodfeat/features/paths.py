@@ -14,11 +14,9 @@ from lodfeat.graph.arrays import (
     Array,
     checked,
     factorize,
-    find_runs,
     lookup,
-    owners,
+    matches,
     pack,
-    ranges,
     unpack,
 )
 from lodfeat.graph.graph import Graph
@@ -62,8 +60,8 @@ class FixedPaths:
 
     def onward(self, parents: Array) -> tuple[Array, Array]:
         """For each child of some paths: its parent's place among them, and its symbol."""
-        starts, sizes = find_runs(self._keys // self.width, parents)
-        return owners(sizes), self._keys[ranges(starts, sizes)] % self.width
+        places, children = matches(self._keys // self.width, parents)
+        return places, self._keys[children] % self.width
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from lodfeat.features.feature import COUNTS, Condition, Equals, Feature, Interva
 from lodfeat.features.job import Job
 from lodfeat.features.joins import LABELS, Ends
 from lodfeat.features.matrices import check_dense, most_supported
-from lodfeat.features.surveys import Column, categories, extremes, survey
+from lodfeat.features.surveys import ColumnSurvey, categories, extremes, survey
 from lodfeat.features.vocabulary import spell_ends
 from lodfeat.graph.arrays import Array, distinct, lookup, pack
 
@@ -37,7 +37,10 @@ class Planner:
         job = self.job
         self.graph, self.allowed = job.graph, job.allowed_steps()
         self.aggregator = job.aggregator()
-        self.has_literals = self.aggregator.attributes.edges.sizes > 0
+        # By a path's last step, whether it has nodes to count. The last is for the empty path.
+        # A predicate that has literals too is met as a column of the path before.
+        self.counted = np.ones(len(self.allowed) + 1, bool)
+        self.counted[::2] = np.append(self.aggregator.attributes.edges.sizes == 0, False)
         self.has_cutoffs = job.entities.cutoffs is not None
 
     def learn(self, language: str, max_features: int | None) -> tuple[AggregateColumns, Array]:
@@ -97,15 +100,14 @@ class Planner:
 
     def _asks(self, branches: Branches, wanted: Array, joined: list[Ends]) -> Iterator[Ask]:
         job, graph = self.job, self.graph
-        columns: dict[int, list[Column]] = {}
+        columns: dict[int, list[ColumnSurvey]] = {}
         for keys, ends in joined:
             predicates, labels = np.divmod(keys, LABELS)
             found = survey(job, ends, predicates, branches.is_single[labels], self.max_categories)
             for place, column in found.items():
                 columns.setdefault(int(labels[place]), []).append(column)
 
-        # A predicate that has literals too was met as a column of the path before.
-        counted = wanted & ~self._leads_to_literals(branches.steps)
+        counted = wanted & self.counted[branches.steps]
         named = counted.copy()
         if graph.rows:  # Rows that belong to the one before, or have no key, are no categories.
             named &= branches.steps % 2 == 0
@@ -128,10 +130,6 @@ class Planner:
                 if self.nested:
                     yield from self._of_aggregates(branches, label, numeric)
 
-    def _leads_to_literals(self, steps: Array) -> Array:
-        """The empty path, whose step is -1, has nothing to count either."""
-        return (steps < 0) | ((steps % 2 == 0) & np.append(self.has_literals, False)[steps // 2])
-
     def _of_nodes(
         self, label: int, single: bool, timed: bool, frequent: dict[int, float] | None
     ) -> Iterator[Ask]:
@@ -142,7 +140,7 @@ class Planner:
             yield from (Ask(label, NONE, f) for f in ("days_since_last", "days_since_first"))
             yield from (Ask(label, NONE, "count", window=window) for window in self.windows)
 
-    def _of_column(self, label: int, column: Column, timed: bool) -> Iterator[Ask]:
+    def _of_column(self, label: int, column: ColumnSurvey, timed: bool) -> Iterator[Ask]:
         predicate, alone = column.predicate, column.alone
         yield Ask(label, predicate, "exists" if alone else "count")
         if column.has_numbers:
@@ -159,7 +157,7 @@ class Planner:
         yield from _of_categories(label, predicate, alone, column.categories)
 
     def _under_conditions(
-        self, label: int, columns: list[Column], numeric: list[int]
+        self, label: int, columns: list[ColumnSurvey], numeric: list[int]
     ) -> Iterator[Ask]:
         conditions = sorted(
             (-seen, column.predicate, end)
@@ -183,7 +181,7 @@ class Planner:
         # Past a many-to-one step, each cutoff would need all of a hub's rows to itself.
         if self.has_cutoffs and first_many(outer) > 0 and any(timed_steps(self.graph, rest)):
             return
-        inner = [] if self._leads_to_literals(branches.steps[label]) else [Feature(rest, "count")]
+        inner = [Feature(rest, "count")] if self.counted[branches.steps[label]] else []
         inner += (
             Feature((*rest, Step(self.graph.predicates[predicate])), function, part="number")
             for predicate in numeric

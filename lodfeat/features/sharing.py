@@ -20,7 +20,7 @@ from lodfeat.features.job import SHARED_WALKS
 from lodfeat.features.joins import Ends
 from lodfeat.features.matrices import merge, supports
 from lodfeat.features.walk import Level, Walk
-from lodfeat.graph.arrays import Array, find_runs, lookup, owners, pack, ranges, sort_keys
+from lodfeat.graph.arrays import Array, lookup, matches, pack, sort_keys
 from lodfeat.graph.entities import Entities, resolve_entities
 from lodfeat.graph.graph import Graph
 
@@ -186,5 +186,5 @@ class _AggregatorShare(Aggregator):
 
     def _own(self, queries: Array) -> tuple[Array, Array]:
         """The places of those of the whole's queries that are this fit's, and which they are."""
-        starts, sizes = find_runs(self._ordered_rows, queries)
-        return owners(sizes), self._order[ranges(starts, sizes)]
+        places, own = matches(self._ordered_rows, queries)
+        return places, self._order[own]

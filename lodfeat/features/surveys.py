@@ -9,7 +9,7 @@ from lodfeat.features.job import Job
 from lodfeat.graph.arrays import Array, changes, factorize, owners, pack, run_bounds
 
 
-class Column(NamedTuple):
+class ColumnSurvey(NamedTuple):
     """A predicate by which the rows of a path have literals."""
 
     predicate: int
@@ -21,18 +21,18 @@ class Column(NamedTuple):
 
 def survey(
     job: Job, ends: Bags, predicates: Array, from_one: Array, most_categories: int
-) -> dict[int, Column]:
+) -> dict[int, ColumnSurvey]:
     """By label, the columns that enough queries have. `from_one` marks those of a single row."""
     literals, count = job.graph.attributes(job.literals).literals, len(predicates)
     first_number, first_date = (len(job.graph.nodes) + literals.span(d)[0] for d in (False, True))
     labels = np.flatnonzero(np.bincount(ends.labels, minlength=count) >= job.reach.min_support)
-    alone = from_one & (np.bincount(ends.labels[ends.count > 1], minlength=count) == 0)
+    alone = from_one & ends.are_single(count)
     least, most = extremes(ends, count)
     has_numbers = (least < first_date) & (most >= first_number)
     found = categories(job, ends, has_numbers & ~alone, most_categories)
     facts = (part[labels].tolist() for part in (predicates, alone, has_numbers, most >= first_date))
     return {
-        label: Column(predicate, is_alone, numbers, dates, found.get(label, {}))
+        label: ColumnSurvey(predicate, is_alone, numbers, dates, found.get(label, {}))
         for label, predicate, is_alone, numbers, dates in zip(labels.tolist(), *facts, strict=True)
     }
 

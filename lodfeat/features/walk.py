@@ -102,8 +102,7 @@ class Walk:
         origins, fans, paths = self._choose_fans(level, only)
         if not len(fans):
             return level[:0]
-        starts = self.adjacency.fan_bounds[fans]
-        sizes = self.adjacency.fan_bounds[fans + 1] - starts
+        starts, sizes = self.adjacency.edge_ranges(fans)
         self.afford(paths, sizes * BYTES_PER_EDGE)
 
         keys = np.repeat(pack(paths, 0, self.end_count), sizes)
@@ -112,12 +111,8 @@ class Walk:
         del fans, paths, starts, sizes  # A level's peak memory is reached below.
         times = None
         if level.times is not None:
-            instants, ranks = self.graph.timeline()
-            states, places = factorize(keys)
-            keys = pack(places, np.maximum(level.times[origins], ranks[ends]), len(instants))
-        keys, picker = grouping(keys, origins, len(level))
-        if level.times is not None:
-            keys, times = states[keys // len(instants)], keys % len(instants)
+            times = np.maximum(level.times[origins], self.graph.timeline()[1][ends])
+        keys, times, picker = group_states(keys, times, origins, len(level))
         state_paths, ends = unpack(keys, self.end_count)
         del keys, origins
 
@@ -138,7 +133,7 @@ class Walk:
         barred = np.flatnonzero(~level.may_turn)
         back = lookup(pack(origins, steps, count), pack(places, level.steps ^ 1, count)[barred])
         takers -= np.bincount(back[back >= 0], weights[barred][back >= 0], len(fans))
-        edges = adjacency.fan_bounds[fans + 1] - adjacency.fan_bounds[fans]
+        _, edges = adjacency.edge_ranges(fans)
         return np.bincount(steps, edges * takers, count)
 
     def close(self, level: Level, hierarchy: list[int]) -> Level:
@@ -234,6 +229,18 @@ class Walk:
             f"({share:.0%} of this level). {remedy} depth, or raise min_support or memory "
             "(--depth, --min-support, --memory)."
         )
+
+
+def group_states(
+    keys: Array, times: Array | None, rows: Array, width: int, weights: Array | None = None
+) -> tuple[Array, Array | None, csr_matrix]:
+    """As `grouping`, but equal keys stay apart if they have different `times`."""
+    if times is None:
+        keys, picker = grouping(keys, rows, width, weights)
+        return keys, None, picker
+    (states, places), span = factorize(keys), int(times.max(initial=0)) + 1
+    keys, picker = grouping(pack(places, times, span), rows, width, weights)
+    return states[keys // span], keys % span, picker
 
 
 def is_value(graph: Graph, level: Level) -> Array:

@@ -120,6 +120,12 @@ def find_runs(ordered: Array, keys: Array) -> tuple[Array, Array]:
     return (np.cumsum(sizes, dtype=np.int32) - sizes)[places], sizes[places]
 
 
+def matches(ordered: Array, keys: Array) -> tuple[Array, Array]:
+    """For each equal pair of a key and one of some sorted whole numbers: the places of both."""
+    starts, sizes = find_runs(ordered, keys)
+    return owners(sizes), ranges(starts, sizes)
+
+
 def lookup_series(ordered: pl.Series, keys: pl.Series) -> Array:
     """The place of each key in a sorted Series, or -1."""
     if ordered.is_empty() or keys.is_empty():

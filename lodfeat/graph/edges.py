@@ -11,10 +11,9 @@ from lodfeat.graph.arrays import (
     Array,
     bounds_of,
     changes,
-    find_runs,
+    matches,
     owners,
     pack,
-    ranges,
     run_bounds,
     sort_keys,
 )
@@ -77,8 +76,8 @@ class Edges:
         if self._is_full_column[predicate]:
             places = np.flatnonzero((nodes >= subjects[0]) & (nodes <= subjects[-1]))
             return places, objects[nodes[places] - subjects[0]]
-        starts, sizes = find_runs(subjects, nodes)
-        return owners(sizes), objects[ranges(starts, sizes)]
+        places, edges = matches(subjects, nodes)
+        return places, objects[edges]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +110,11 @@ class Adjacency:
         first = order[fan_bounds[:-1]]
         node_bounds = bounds_of(np.bincount(sources[first], minlength=nodes))
         return cls(node_bounds, steps[first].astype(np.int32), fan_bounds, targets[order])
+
+    def edge_ranges(self, fans: Array) -> tuple[Array, Array]:
+        """The first target of each fan, and how many it has."""
+        starts = self.fan_bounds[fans]
+        return starts, self.fan_bounds[fans + 1] - starts
 
     def fan_ranges(self, ends: Array) -> tuple[Array, Array]:
         """The first fan of each end, and how many it has."""
