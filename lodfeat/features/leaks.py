@@ -6,8 +6,10 @@ of that under shuffled labels, times the number of candidates tried, tells a lea
 """
 
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,28 +137,41 @@ def labelled_rows(entities: Entities, labels: Any) -> tuple[Entities, Array, Arr
 
 
 def _levels(walk: Walk, depth: int) -> Iterator[tuple[Level, csr_matrix]]:
-    """Each level of candidates, with how many ends each path has for each entity."""
-    level, graph = walk.start(), walk.graph
-    for length in range(depth + bool(graph.rows)):
+    """Levels of candidates, each with how many ends each of its paths has for each entity."""
+    graph = walk.graph
+    waiting = deque([(walk.start(), 0)])
+    while waiting:
+        before, length = waiting.popleft()
         steps = np.repeat((graph.links.sizes == 0) | (length < depth), 2)
-        level = walk.extend(level, steps & ~_out_of_hubs(walk, level) if length else steps)
-        ones = np.ones(len(level), np.int32)
-        paths, held = merge(level.paths, np.arange(len(level)), level.reach, ones)
-        yield level, held
-        holders = np.diff(held.indptr)
-        single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
-        level = level[np.isin(level.paths, paths[single >= NEARLY_ALL * holders])]
+        for part, taken in _around_hubs(walk, before, steps) if length else [(before, steps)]:
+            level = walk.extend(part, taken)
+            ones = np.ones(len(level), np.int32)
+            paths, held = merge(level.paths, np.arange(len(level)), level.reach, ones)
+            yield level, held
+            if length + 1 < depth + bool(graph.rows):
+                holders = np.diff(held.indptr)
+                single = np.bincount(owners(holders)[held.data == 1], minlength=len(holders))
+                to_one = np.isin(level.paths, paths[single >= NEARLY_ALL * holders])
+                waiting.append((level[to_one], length + 1))
 
 
-def _out_of_hubs(walk: Walk, level: Level) -> Array:
-    """The steps that are dear because many entities would follow each of their edges.
+def _around_hubs(walk: Walk, level: Level, steps: Array) -> Iterator[tuple[Level, Array]]:
+    """Parts of a level, each with those of the steps that do not lead out of a dear hub.
 
-    Entities that share a node share all beyond it. If that gave the label, the node has done so.
+    Entities that share a node share all beyond it. If that gave the label, the node has done so,
+    unless it cannot be a value.
     """
-    shared = walk.step_costs(level, np.diff(level.reach.indptr))
-    if not (dear := shared > DEAR_STEP).any():
-        return dear
-    return dear & (shared >= HUB * walk.step_costs(level, np.ones(len(level))))
+    dear = steps & (walk.step_costs(level, np.diff(level.reach.indptr)) > DEAR_STEP)
+    rest = np.ones(len(level), bool)
+    for start, stop in pairwise(run_bounds(level.paths)) if dear.any() else ():
+        own = level[start:stop]
+        edges = walk.step_costs(own, np.ones(len(own)))
+        shared = walk.step_costs(own, np.diff(own.reach.indptr))
+        barred = dear & (edges > 0) & (shared >= HUB * edges)
+        if barred.any() and is_value(walk.graph, own).all():
+            rest[start:stop] = False
+            yield own, steps & ~barred
+    yield level if rest.all() else level[rest], steps
 
 
 def _fewest_holders(sizes: Array, tried: int, named: bool) -> float:

@@ -140,3 +140,20 @@ def test_the_search_does_not_walk_a_hub_for_each_entity(leaking):
     features = lodfeat.Aggregates(graph, memory="100MB")
     assert leaks(features, orders, labels) == ({"shops": True} if leaking else {})
     assert ("mean(shops/sales/amount)" in features.get_feature_names_out()) != leaking
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        (":e{n} :record :r{n} . :r{n} :tag :v{y} .", "record/tag"),
+        (":e{n} :group _:g{y} . _:g{y} :tag :v{y} .", "group/tag"),
+    ],
+    ids=["beside a hub", "behind a blank hub"],
+)
+def test_passing_over_a_hub_hides_no_leak_by_the_same_step(turtle, monkeypatch, own, expected):
+    monkeypatch.setattr("lodfeat.features.leaks.DEAR_STEP", 1000)
+    labels = np.arange(100) % 2
+    rows = [f":e{n} :country :land . " + own.format(n=n, y=y) for n, y in enumerate(labels)]
+    graph = turtle("\n".join([*rows, *(f":land :tag :t{n} ." for n in range(50))]))
+    entities = [f"http://example.org/e{n}" for n in range(100)]
+    assert leaks(BinaryVector(graph, depth=2), entities, labels) == {expected: True}
