@@ -4,7 +4,7 @@ python -m benchmarks.everything [--shapes NAME…] [--groups NAME…] [--sizes N
 
 Jobs are ranked by how many times longer they take, at the largest size, than just parsing the
 input; a command, than parsing it and importing scikit-learn. Labels are random, which is the
-hardest case for rules and trees.
+hardest case for rules and trees. It needs the `test` extra, PostgreSQL and MariaDB.
 """
 
 import argparse
@@ -22,16 +22,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyoxigraph
+import xlsxwriter
 
 import lodfeat
+from benchmarks.graphs import RESOURCE
 from benchmarks.measure import in_fresh_process
 from benchmarks.shapes import SHAPES, Input
 from lodfeat.features.methods import METHODS, make_transformer, method_defaults
 from lodfeat.learn.registry import LEARNERS, make_learner
 from lodfeat.output.tables import write_table
+from tests.endpoint.servers import oxigraph
+from tests.servers import copy_database, running_mariadb, running_postgres
 
 Jobs = Iterator[tuple[str, Callable[[], Any]]]
 MEMORY = "4GB"
@@ -40,23 +45,50 @@ FLOOR, START_UP = "just parsing", "just importing scikit-learn"
 
 def sources(given: Input) -> Jobs:
     yield "load", partial(lodfeat.load, given.source)
+    yield from _databases(given) if given.table else _graphs(given)
+
+
+def _databases(given: Input) -> Jobs:
     copy = given.entities.with_suffix
-    if given.table:
-        frames = {path.stem: pl.read_csv(path) for path in given.source.iterdir()}
-        yield "load frames", partial(lodfeat.load, frames)
-        copy(".parts").mkdir()
-        with closing(sqlite3.connect(copy(".sqlite"))) as connection:
-            for name, frame in frames.items():
-                frame.to_pandas().to_sql(name, connection, index=False)
-                frame.write_parquet(copy(".parts") / f"{name}.parquet")
-        yield "load SQLite", partial(lodfeat.load, copy(".sqlite"))
-        yield "load Parquet", partial(lodfeat.load, copy(".parts"))
-        return
+    frames = {path.stem: pl.read_csv(path) for path in given.source.iterdir()}
+    yield "load frames", partial(lodfeat.load, frames)
+    copy(".parts").mkdir()
+    with (
+        closing(sqlite3.connect(copy(".sqlite"))) as connection,
+        duckdb.connect(copy(".duckdb")) as duck,
+        xlsxwriter.Workbook(copy(".xlsx")) as workbook,
+    ):
+        for name, frame in frames.items():
+            frame.to_pandas().to_sql(name, connection, index=False)
+            frame.write_parquet(copy(".parts") / f"{name}.parquet")
+            frame.write_excel(workbook, name)
+            duck.from_arrow(frame.to_arrow()).create(name)
+    yield "load Parquet", partial(lodfeat.load, copy(".parts"))
+    for suffix in (".sqlite", ".duckdb", ".xlsx"):
+        yield f"load {suffix}", partial(lodfeat.load, copy(suffix))
+    database = lodfeat.load(frames).rows.database
+    for name, running in (("PostgreSQL", running_postgres), ("MariaDB", running_mariadb)):
+        with running() as make:
+            yield f"load {name}", partial(lodfeat.load, copy_database(database, make()))
+
+
+def _graphs(given: Input) -> Jobs:
+    copy = given.entities.with_suffix
     for suffix in (".ttl", ".rdf", ".jsonld"):
         pyoxigraph.serialize(pyoxigraph.parse(path=given.source), copy(suffix))
         yield f"load {suffix}", partial(lodfeat.load, copy(suffix))
     copy(".nt.gz").write_bytes(gzip.compress(given.source.read_bytes(), 1))
     yield "load .nt.gz", partial(lodfeat.load, copy(".nt.gz"))
+    graph, entities, _ = _task(given)
+    yield "load rdflib", partial(lodfeat.load, graph.to_rdflib())
+    yield "load networkx", partial(lodfeat.load, graph.to_networkx())
+    # These two are read as they are needed, so a fit is what costs.
+    _python("-m", "lodfeat", "convert", given.source, "-o", copy(".store"))
+    store = _transformer("binary-vector", lodfeat.load(copy(".store")), given)
+    yield "fit on a store", partial(store.fit_transform, entities)
+    with oxigraph() as server:
+        remote = _transformer("binary-vector", server.endpoint(graph, cache=False), given)
+        yield "fit on an endpoint", partial(remote.fit_transform, entities)
 
 
 def transformers(given: Input) -> Jobs:
@@ -96,7 +128,7 @@ def learners(given: Input) -> Jobs:
 
 
 def commands(given: Input) -> Jobs:
-    file = given.entities.with_name
+    file, run = given.entities.with_name, partial(_python, "-m", "lodfeat")
     listed = [given.source, "--entities", given.entities]
     listed += ["--table", given.table] if given.table else []
     labelled = [*listed, "--label", "label", "--memory", MEMORY]
@@ -110,7 +142,17 @@ def commands(given: Input) -> Jobs:
         ["predict", file("model.json"), *listed, "-o", file("predicted.csv")],
         ["evaluate", *labelled, "--methods", "binary-vector", "--learners", "linear"],
     ):
-        yield f"lodfeat {command}", partial(_python, "-m", "lodfeat", command, *arguments)
+        yield f"lodfeat {command}", partial(run, command, *arguments)
+    if given.table:
+        largest = max(given.source.iterdir(), key=os.path.getsize)
+        yield "lodfeat annotate", partial(run, "annotate", largest, "-o", file("terms.csv"))
+        yield "lodfeat compare", partial(run, "compare", given.source, "-o", file("report.html"))
+        return
+    yield "lodfeat convert to a store", partial(run, "convert", given.source, "-o", file("x.store"))
+    entities, ids = pl.read_csv(given.entities), file("ids.csv")
+    entities.select(id=pl.col("entity").str.strip_prefix(RESOURCE)).write_csv(ids)
+    linked = ["--column", "id", "--pattern", RESOURCE + "{}", "--source", given.source]
+    yield "lodfeat link", partial(run, "link", ids, *linked, "-o", file("linked.csv"))
 
 
 GROUPS = {jobs.__name__: jobs for jobs in (sources, transformers, writers, learners, commands)}

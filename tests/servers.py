@@ -84,20 +84,29 @@ def copy_database(database, url):
 
 @pytest.fixture(scope="session")
 def postgres():
-    """A function that makes an empty PostgreSQL database and returns its URL."""
+    with running_postgres() as make:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with running_mariadb() as make:
+        yield make
+
+
+def running_postgres():
+    """Gives a function that makes an empty PostgreSQL database and returns its URL."""
     server = _program("postgres", *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True))
     port = _free_port()
     setup = [server.with_name("initdb"), "-D", "data", "-U", "lodfeat", "-A", "trust"]
     setup += ["-E", "UTF8", "--locale=C", "--no-sync"]
     start = [server, "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
     address = f"postgresql://lodfeat@127.0.0.1:{port}/"
-    with _running(setup, start, signal.SIGQUIT, address, "postgres") as make:
-        yield make
+    return _running(setup, start, signal.SIGQUIT, address, "postgres")
 
 
-@pytest.fixture(scope="session")
-def mariadb():
-    """A function that makes an empty MariaDB database and returns its URL."""
+def running_mariadb():
+    """Gives a function that makes an empty MariaDB database and returns its URL."""
     port = _free_port()
     common = ["--no-defaults", "--datadir={folder}/data", "--innodb-log-file-size=16M"]
     setup = [_program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
@@ -105,8 +114,7 @@ def mariadb():
     start += [f"--port={port}", "--socket={folder}/socket", "--character-set-server=utf8mb4"]
     start += ["--innodb-flush-log-at-trx-commit=0"]
     address = f"mysql://root@127.0.0.1:{port}/"
-    with _running([*setup, "--skip-test-db"], start, signal.SIGKILL, address, "mysql") as make:
-        yield make
+    return _running([*setup, "--skip-test-db"], start, signal.SIGKILL, address, "mysql")
 
 
 def _program(name, *folders):
